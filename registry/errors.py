@@ -1,0 +1,20 @@
+"""The base of every error that a user can meet: it names the cause, and the way out where one exists."""
+
+
+class SchemalogError(Exception):
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(f"{message} {hint}" if hint else message)
+        self.message = message
+        self.hint = hint
+
+
+class Refusal(SchemalogError):
+    """The request is wrong for the current state. Sending it again changes nothing."""
+
+
+class Unavailable(SchemalogError):
+    """The request may be right, but cannot be served now. It is safe to send again."""
+
+
+class SetupError(SchemalogError):
+    """A process cannot start with these settings, on this machine or on this cluster."""
