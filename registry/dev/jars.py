@@ -91,4 +91,3 @@ def _show_progress(counts: Iterator[int], total: int, folder: Path) -> None:
         task = progress.add_task("", total=total)
         for count in counts:
             progress.update(task, completed=count)
-    console.print("Downloaded Apache Kafka.")
