@@ -8,6 +8,9 @@ from dataclasses import dataclass, field
 from registry.dev.ports import LOOPBACK, free_port
 
 JVM_OPTIONS = (
+    "-XX:+IgnoreUnrecognizedVMOptions",  # tuning must not stop a later Java from starting
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:-BytecodeVerificationRemote",  # a fifth of the start, spent on jars that match our checksums
     "-Xms128m",
     "-Xmx768m",
     "-XX:+UseSerialGC",

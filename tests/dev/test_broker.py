@@ -136,7 +136,7 @@ def test_data_survives_a_kill_and_a_change_of_port_and_of_java(tmp_path, monkeyp
             for codec, value in zip(CODECS, values, strict=True):  # the first write creates the topic
                 assert write(Kafka(first.hosts), "kept", value, compression_type=codec) == [None]
             first.kill()
-    with Broker(data_dir, free_port()) as second:
+    with Broker(data_dir, free_port(), properties={"broker.session.timeout.ms": 1500}) as second:
         assert read(Kafka(second.hosts), "kept") == values
     assert second.log_path.read_text().count("Kafka Server started") == 2
 

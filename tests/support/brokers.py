@@ -55,6 +55,7 @@ def local_broker():
         login = "listener.name.sasl_plaintext.{}.sasl.jaas.config".format
         properties = {
             **TEST_PROPERTIES,
+            "broker.session.timeout.ms": 60_000,  # it is never killed, and a busy machine must not fence it
             "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256",
             login("plain"): "org.apache.kafka.common.security.plain.PlainLoginModule required "
             f'user_{SASL_USER}="{SASL_PASSWORD}";',
@@ -134,7 +135,7 @@ def docker_broker():
     # so that the advertised address also works for the broker itself.
     properties["listeners"] = properties["listeners"].replace(f"{LOOPBACK}:{port}", f"0.0.0.0:{port}")
     properties["log.dirs"] = "/tmp/kafka-storage"
-    container = DockerContainer(f"apache/kafka:{version}")
+    container = DockerContainer(f"apache/kafka:{version}").with_env("CLUSTER_ID", quorum.cluster_id)
     for name, value in properties.items():
         container.with_env("KAFKA_" + name.upper().replace(".", "_"), str(value))
     container.ports[f"{port}/tcp"] = (LOOPBACK, port)  # with_bind_ports would publish on every interface
