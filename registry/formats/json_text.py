@@ -16,7 +16,7 @@ MAX_EXPONENT = 5000
 def load(text: str) -> Any:
     """Numbers with a fraction or an exponent come back as Decimal, so that `1.0` stays `1.0`."""
     text = text.removeprefix("\ufeff")
-    _refuse_deep_nesting(text)
+    refuse_deep_nesting(text)
     try:
         return json.loads(text, parse_float=_decimal, parse_constant=_refuse_constant)
     except json.JSONDecodeError as error:
@@ -40,7 +40,7 @@ def dump(value: Any, *, sort_keys: bool = False) -> str:
         case Decimal():
             return str(value)
         case dict():
-            keys = sorted(value) if sort_keys else value
+            keys = sorted(value, key=java_order) if sort_keys else value
             return "{" + ",".join([f"{dump(k)}:{dump(value[k], sort_keys=sort_keys)}" for k in keys]) + "}"
         case list() | tuple():
             return "[" + ",".join([dump(item, sort_keys=sort_keys) for item in value]) + "]"
@@ -48,7 +48,12 @@ def dump(value: Any, *, sort_keys: bool = False) -> str:
             return json.dumps(value)
 
 
-def _refuse_deep_nesting(text: str) -> None:
+def java_order(text: str) -> bytes:
+    """A sort key. Java compares UTF-16 units, which puts an emoji before U+FFFD."""
+    return text.encode("utf-16-be", "surrogatepass")
+
+
+def refuse_deep_nesting(text: str) -> None:
     if text.count("[") + text.count("{") <= MAX_SCHEMA_DEPTH:
         return
     depth = 0

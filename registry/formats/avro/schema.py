@@ -1,0 +1,95 @@
+"""The Avro implementation of `Schema`."""
+
+from functools import cached_property
+from hashlib import sha256
+from typing import Self
+
+from registry.formats import json_text
+from registry.formats.avro import codec, parser, tags, validation
+from registry.formats.avro.checker import compile_checker
+from registry.formats.avro.conflicts import find_conflicts
+from registry.formats.avro.fields import list_fields
+from registry.formats.avro.model import named_types
+from registry.formats.avro.printer import Printer
+from registry.formats.avro.resolution import TooComplex, resolve
+from registry.formats.base import (
+    MAX_SCHEMA_BYTES,
+    ROOT_PATH,
+    BadPayload,
+    Check,
+    Comparison,
+    Conflict,
+    Decode,
+    Field,
+    InvalidSchema,
+    Schema,
+    Source,
+    Tags,
+)
+
+
+class AvroSchema(Schema):
+    def __init__(self, parsed: parser.Parsed) -> None:
+        self._root = parsed.root
+        self._own_types = parsed.own_types
+        self._referenced = parsed.referenced
+        self._canonical = Printer(self._referenced).text(self._root)
+
+    @classmethod
+    def parse(cls, source: Source) -> Self:
+        schema = cls(parser.parse(source))
+        # Types move to their first use, so the text to store can pass a limit that the text sent did not.
+        json_text.refuse_deep_nesting(schema.canonical)
+        if len(schema.canonical.encode()) > MAX_SCHEMA_BYTES:
+            raise InvalidSchema(
+                f"In canonical form the schema has more than {MAX_SCHEMA_BYTES:,} bytes.",
+                "Split it into several schemas joined by references.",
+            )
+        return schema
+
+    def validate(self) -> None:
+        validation.validate(self._own_types)
+
+    @property
+    def canonical(self) -> str:
+        return self._canonical
+
+    @cached_property
+    def normalized(self) -> str:
+        return Printer(self._referenced, sort=True, normalize=True).text(self._root)
+
+    @cached_property
+    def match_text(self) -> str:
+        return sha256(Printer(sort=True).text(self._root).encode()).hexdigest()
+
+    def render(self, style: str) -> str | None:
+        return Printer().text(self._root) if style == "resolved" else None
+
+    def conflicts(self, writer: Self, comparison: Comparison) -> list[Conflict]:
+        return find_conflicts(self._root, writer._root, comparison, writer.checker)
+
+    def checker(self, message_indexes: tuple[int, ...] = ()) -> Check:
+        return self._check
+
+    @cached_property
+    def _check(self) -> Check:
+        return compile_checker(self._root)
+
+    def decoder(self, message_indexes: tuple[int, ...] = (), reader: Self | None = None) -> Decode:
+        if reader is None or reader is self:
+            return codec.decoder(self._root, None)
+        try:
+            return codec.decoder(self._root, resolve(reader._root, self._root))
+        except TooComplex:
+            reason = "The reader's and the writer's schema have too many like-named types to match up."
+            raise BadPayload(ROOT_PATH, codec.UNRESOLVABLE, reason) from None
+
+    def fields(self) -> dict[str, Field]:
+        return list_fields(self._root)
+
+    def tags(self) -> Tags:
+        return tags.written_tags(named_types(self._root, self._referenced))
+
+    def retagged(self, add: Tags, remove: Tags) -> str:
+        new_props = tags.retagged_props(named_types(self._root, self._referenced), add, remove)
+        return Printer(self._referenced, new_props).text(self._root)
