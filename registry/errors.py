@@ -18,3 +18,11 @@ class Unavailable(SchemalogError):
 
 class SetupError(SchemalogError):
     """A process cannot start with these settings, on this machine or on this cluster."""
+
+
+class NotFound(Refusal):
+    """A miss. Before one is reported, the node catches up with the log and looks again."""
+
+
+class Overloaded(Unavailable):
+    """A bounded queue is full."""

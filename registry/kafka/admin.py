@@ -1,0 +1,176 @@
+"""Questions and orders to the cluster. Every call is bounded, and fails with an error a user can act on."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection, TopicPartition
+from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec, ResourceType
+from confluent_kafka.cimpl import NewPartitions, NewTopic
+
+from registry.errors import Refusal, SchemalogError, SetupError, Unavailable
+from registry.kafka import Kafka
+
+TIMEOUT_S = 5.0
+
+_DENIED = {
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError.GROUP_AUTHORIZATION_FAILED,
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
+    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+}
+_BAD_CREDENTIALS = {KafkaError._AUTHENTICATION, KafkaError.SASL_AUTHENTICATION_FAILED}
+_REFUSED = {
+    KafkaError.TOPIC_EXCEPTION,
+    KafkaError.INVALID_CONFIG,
+    KafkaError.INVALID_PARTITIONS,
+    KafkaError.POLICY_VIOLATION,
+}
+_MISSING = {KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_TOPIC, KafkaError._UNKNOWN_PARTITION}
+
+
+class NoSuchTopic(Unavailable):
+    """Worth a retry, since a new topic takes a moment to be known to every broker."""
+
+
+@dataclass(frozen=True)
+class TopicInfo:
+    topic_id: str  # differs after a topic is deleted and made again
+    partitions: int
+    replicas: int
+
+
+def explain(error: KafkaError, doing: str) -> SchemalogError:
+    """`doing` completes "Cannot ...", as in `read topic "orders"`."""
+    message = f"Cannot {doing}: {error.str().rstrip('.')}."
+    if error.code() in _DENIED:
+        return SetupError(message, "Grant this service's Kafka principal the right to do so.")
+    if error.code() in _BAD_CREDENTIALS:
+        return SetupError(message, "Check the sasl.* and ssl.* settings given with --kafka-option.")
+    if error.code() in _REFUSED:
+        return Refusal(message)
+    if error.code() in _MISSING:
+        return NoSuchTopic(message)
+    return Unavailable(message, "Check that Kafka is up and that --kafka names it.")
+
+
+@contextmanager
+def explaining(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except KafkaException as error:
+        raise explain(error.args[0], doing) from None
+
+
+class Admin:
+    def __init__(self, kafka: Kafka) -> None:
+        self._hosts = kafka.hosts
+        self._connection_error: KafkaError | None = None
+        try:
+            self._client = AdminClient(kafka.config(required={"error_cb": self._remember}))
+        except KafkaException as error:
+            hint = "--kafka-option takes librdkafka's settings."
+            raise SetupError(f"A Kafka setting is wrong: {error.args[0].str()}.", hint) from None
+
+    def cluster_id(self) -> str:
+        with self._explaining("describe the cluster"):
+            return str(self._client.describe_cluster(request_timeout=TIMEOUT_S).result().cluster_id)
+
+    def broker_count(self) -> int:
+        with self._explaining("describe the cluster"):
+            return len(self._client.describe_cluster(request_timeout=TIMEOUT_S).result().nodes)
+
+    def topic(self, name: str) -> TopicInfo | None:
+        try:
+            with self._explaining(f'describe topic "{name}"'):
+                asked = self._client.describe_topics(TopicCollection([name]), request_timeout=TIMEOUT_S)
+                found = asked[name].result()
+        except NoSuchTopic:
+            return None
+        return TopicInfo(str(found.topic_id), len(found.partitions), len(found.partitions[0].replicas))
+
+    def await_topic(self, name: str) -> TopicInfo:
+        """For a topic just created: returns once it is known and each of its partitions has a leader."""
+        deadline = time.monotonic() + 2 * TIMEOUT_S
+        while True:
+            try:
+                if topic := self.topic(name):
+                    self.offsets(name, range(topic.partitions), "end")
+                    return topic
+            except Unavailable:
+                if time.monotonic() > deadline:
+                    raise
+            if time.monotonic() > deadline:
+                raise NoSuchTopic(f'Topic "{name}" was created, but Kafka does not show it yet.')
+            time.sleep(0.02)
+
+    def topic_config(self, name: str) -> dict[str, str]:
+        resource = ConfigResource(ResourceType.TOPIC, name)
+        with self._explaining(f'read the settings of topic "{name}"'):
+            entries = self._client.describe_configs([resource], request_timeout=TIMEOUT_S)[resource].result()
+        return {key: entry.value for key, entry in entries.items() if entry.value is not None}
+
+    def create_topic(
+        self, name: str, partitions: int, config: Mapping[str, str], replicas: int | None = None
+    ) -> bool:
+        """Replicated up to three times unless told otherwise. Returns False if the topic was there."""
+        replicas = replicas or min(3, self.broker_count())
+        config = {"min.insync.replicas": "2" if replicas >= 3 else "1", **config}
+        wanted = NewTopic(name, partitions, replicas, config=config)
+        with self._explaining(f'create topic "{name}"'):
+            asked = self._client.create_topics([wanted], request_timeout=3 * TIMEOUT_S)
+            return _done_unless(asked[name], KafkaError.TOPIC_ALREADY_EXISTS)
+
+    def grow_topic(self, name: str, partitions: int) -> None:
+        with self._explaining(f'add partitions to topic "{name}"'):
+            asked = self._client.create_partitions(
+                [NewPartitions(name, partitions)], request_timeout=TIMEOUT_S
+            )
+            _done_unless(asked[name], KafkaError.INVALID_PARTITIONS)  # it has that many already
+
+    def offsets(self, topic: str, partitions: Iterable[int], at: Literal["start", "end"]) -> dict[int, int]:
+        """The end is where a read_committed reader would stop."""
+        spec = OffsetSpec.earliest() if at == "start" else OffsetSpec.latest()  # type: ignore[no-untyped-call]
+        with self._explaining(f'find the {at} of topic "{topic}"'):
+            asked = self._client.list_offsets(
+                {TopicPartition(topic, partition): spec for partition in partitions},
+                isolation_level=IsolationLevel.READ_COMMITTED,
+                request_timeout=TIMEOUT_S / 2,
+            )
+            return {where.partition: answer.result().offset for where, answer in asked.items()}
+
+    def group_client_ids(self, group: str) -> list[str]:
+        with self._explaining(f'describe group "{group}"'):
+            asked = self._client.describe_consumer_groups([group], request_timeout=TIMEOUT_S)
+            return [member.client_id for member in asked[group].result().members]
+
+    def _remember(self, error: KafkaError) -> None:
+        if error.code() != KafkaError._ALL_BROKERS_DOWN:
+            self._connection_error = error
+
+    @contextmanager
+    def _explaining(self, doing: str) -> Iterator[None]:
+        """A time-out says nothing about why; the last connection error does."""
+        try:
+            yield
+        except KafkaException as failure:
+            self._client.poll(0)
+            error = failure.args[0]
+            if error.code() in (KafkaError._TIMED_OUT, KafkaError._TRANSPORT):
+                raise explain(self._connection_error or error, f"reach Kafka at {self._hosts}") from None
+            raise explain(error, doing) from None
+        self._client.poll(0)
+        self._connection_error = None
+
+
+def _done_unless(future: Future[Any], harmless_code: int) -> bool:
+    try:
+        future.result()
+    except KafkaException as error:
+        if error.args[0].code() != harmless_code:
+            raise
+        return False
+    return True

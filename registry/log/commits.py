@@ -1,0 +1,150 @@
+"""Format 1 of the log: how commits and pulses are spelled, and how changes are chained."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import msgspec
+from pydantic import Field, JsonValue
+
+from registry.views import keys
+from registry.views.state import Item, Record, State
+from registry.views.table import Model, Table
+
+FORMAT_VERSION = 1
+PULSE_KEY = b"pulse"
+
+
+class Touched(Model):
+    """Something that a commit changed. Changes are kept for ever, so no schema text or secret goes here."""
+
+    kind: str
+    name: str
+    details: dict[str, JsonValue] = Field(default_factory=dict)
+
+
+class Change(Model):
+    """The last record of a commit."""
+
+    revision: int
+    log_id: str
+    time_ms: int
+    principal: str
+    request_id: str
+    action: str
+    touched: tuple[Touched, ...]
+    outcome: JsonValue = None
+    record_count: int
+    records_digest: str
+    previous_hash: str
+    hash: str
+
+
+class Pulse(Model):
+    """A barrier or a heartbeat: who the writer is. A heartbeat also names the change it follows."""
+
+    node_id: str
+    url: str
+    nonce: str
+    head_hash: str | None = None
+
+
+class Head(Model):
+    """The end of the chain."""
+
+    revision: int = 0
+    log_id: str = ""
+    hash: str = ""
+
+
+@dataclass(frozen=True)
+class Caller:
+    principal: str
+    request_id: str
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What a command comes to. With no records, nothing is logged and no revision is taken."""
+
+    outcome: Model
+    action: str = ""
+    touched: Sequence[Touched] = ()
+    records: Sequence[Record] = ()
+
+
+class Envelope(msgspec.Struct, omit_defaults=True):
+    """Every value in the log. `data` stays as bytes, so that replay parses no entity."""
+
+    format: int
+    revision: int | None = None
+    deleted: bool = False
+    data: msgspec.Raw = msgspec.Raw()
+
+
+CHANGES = Table("change", Change)
+CHANGE_PREFIX = keys.prefix(CHANGES.kind)
+decode_envelope = msgspec.json.Decoder(Envelope).decode
+
+
+def encode(record: Record, revision: int | None) -> Item:
+    """A delete is a marker and not a tombstone: tombstones expire, and a view that was away would miss it."""
+    data = msgspec.Raw(record.data or b"")
+    return record.key, msgspec.json.encode(Envelope(FORMAT_VERSION, revision, record.data is None, data))
+
+
+def encode_pulse(pulse: Pulse) -> Item:
+    return encode(Record(PULSE_KEY, pulse.encode()), None)
+
+
+def seal(decision: Decision, caller: Caller, head: Head, now_ms: int) -> tuple[list[Record], Change]:
+    """The commit that follows `head`: the decision's records, each key once, and then their change."""
+    records = [Record(key, data) for key, data in dict(decision.records).items()]
+    change = Change(
+        revision=head.revision + 1,
+        log_id=head.log_id,
+        time_ms=now_ms,
+        principal=caller.principal,
+        request_id=caller.request_id,
+        action=decision.action,
+        touched=tuple(decision.touched),
+        outcome=decision.outcome.model_dump(mode="json", exclude_none=True),
+        record_count=len(records),
+        records_digest=digest(records),
+        previous_hash=head.hash,
+        hash="",
+    )
+    change = change.model_copy(update={"hash": chain_hash(change.encode())})
+    return [*records, CHANGES.put(change.revision, value=change)], change
+
+
+def head_after(change: Change) -> Head:
+    return Head(revision=change.revision, log_id=change.log_id, hash=change.hash)
+
+
+def digest(records: Iterable[Record]) -> str:
+    sha = hashlib.sha256()
+    for key, data in sorted(records, key=lambda record: record.key):
+        sha.update(b"%d %d %b%b" % (len(key), -1 if data is None else len(data), key, data or b""))
+    return sha.hexdigest()[:32]
+
+
+def chain_hash(change_data: bytes) -> str:
+    """Over the JSON and not the model, so that a field added later is covered by old readers too."""
+    fields = json.loads(change_data) | {"hash": ""}
+    return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def request_index(change: Change) -> Record:
+    """Kept by views only; it can be derived from the changes."""
+    return Record(_request_key(change.principal, change.request_id), b"%d" % change.revision)
+
+
+def change_made_by(state: State, caller: Caller) -> Change | None:
+    revision = state.get(_request_key(caller.principal, caller.request_id))
+    return None if revision is None else CHANGES.get(state, int(revision))
+
+
+def _request_key(principal: str, request_id: str) -> bytes:
+    return keys.key(".request", principal, request_id)

@@ -1,0 +1,165 @@
+"""The log on Kafka. A consumer group elects the writer, and a shared transactional id fences the last one."""
+
+import logging
+from collections.abc import Sequence
+
+from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
+
+from registry.errors import SetupError
+from registry.kafka import Kafka
+from registry.kafka.admin import Admin, NoSuchTopic, explain, explaining
+from registry.log.base import MAX_RECORD_BYTES, Bounds, Damage, Fenced
+from registry.log.kafka_source import KafkaSource
+from registry.views.state import Item
+
+SESSION_MS = 6000
+TRANSACTION_MS = 10_000
+BATCH_OVERHEAD_BYTES = 1024
+
+logger = logging.getLogger("schemalog.log")
+
+TOPIC_CONFIG = {
+    "cleanup.policy": "compact",
+    "unclean.leader.election.enable": "false",
+    "max.message.bytes": str(MAX_RECORD_BYTES + BATCH_OVERHEAD_BYTES),
+    # The open segment is never compacted; this bounds how long deleted text and old heartbeats linger.
+    "segment.ms": str(24 * 3600 * 1000),
+}
+
+
+class KafkaLog(KafkaSource):
+    def __init__(self, kafka: Kafka) -> None:
+        super().__init__(kafka, kafka.log_topic, self._check_topic)
+        self.max_record_bytes = MAX_RECORD_BYTES
+        self._exists = False
+
+    def bounds(self) -> Bounds:
+        try:
+            return super().bounds()
+        except NoSuchTopic:
+            if self._exists and self.admin.topic(self.name) is None:
+                raise self._gone() from None
+            raise
+
+    def candidacy(self, url: str) -> "_Candidacy":
+        return _Candidacy(self._kafka, url)
+
+    def candidates(self) -> list[str]:
+        return self.admin.group_client_ids(self._kafka.group("writer"))
+
+    def appender(self) -> "KafkaAppender":
+        return KafkaAppender(self._kafka, self._kafka.group("writer"))
+
+    def _check_topic(self, admin: Admin, may_create: bool) -> None:
+        topic = admin.topic(self.name)
+        if topic is None:
+            if not may_create:
+                raise self._gone()
+            # With no replica to fall back on, only a flush makes a write survive a power cut.
+            flush = {"flush.messages": "1"} if admin.broker_count() == 1 else {}
+            admin.create_topic(self.name, 1, TOPIC_CONFIG | flush)
+            topic = admin.await_topic(self.name)
+        if topic.partitions != 1:
+            raise SetupError(
+                f'Topic "{self.name}" has {topic.partitions} partitions, but the log needs one total order.',
+                "Delete it if it is unused, or choose other topic names with --prefix.",
+            )
+        config = admin.topic_config(self.name)
+        for setting in ("cleanup.policy", "unclean.leader.election.enable"):
+            if config.get(setting, TOPIC_CONFIG[setting]) != TOPIC_CONFIG[setting]:
+                raise SetupError(
+                    f'Topic "{self.name}" has {setting}={config[setting]}, which can lose schemas.',
+                    f"Fix it with `kafka-configs --alter --topic {self.name} "
+                    f"--add-config {setting}={TOPIC_CONFIG[setting]}`.",
+                )
+        wanted = min(3, admin.broker_count())
+        in_sync = int(config.get("min.insync.replicas", 1))
+        if topic.replicas < wanted or (topic.replicas >= 3 and in_sync < 2):
+            logger.warning(
+                'Topic "%s" has %d replicas and min.insync.replicas=%d, so losing a broker can lose writes. '
+                "Give it 3 and 2.",
+                *(self.name, topic.replicas, in_sync),
+            )
+        allowed = int(config.get("max.message.bytes", MAX_RECORD_BYTES)) - BATCH_OVERHEAD_BYTES
+        self.max_record_bytes = min(MAX_RECORD_BYTES, allowed)
+        self._exists = True
+
+    def _gone(self) -> Damage:
+        return Damage(
+            f'The log, topic "{self.name}", does not exist any more, so writes are stopped.',
+            "Save this node's state with `schemalog backup`, then `schemalog restore` it. If this is another "
+            "cluster or --prefix on purpose, use another --data-dir.",
+        )
+
+
+class KafkaAppender:
+    def __init__(self, kafka: Kafka, transactional_id: str) -> None:
+        self._topic = kafka.log_topic
+        tuning = {"linger.ms": 5, "retry.backoff.ms": 10, "retry.backoff.max.ms": 200, "batch.size": 500_000}
+        required = {
+            "transactional.id": transactional_id,
+            "transaction.timeout.ms": TRANSACTION_MS,
+            "message.timeout.ms": TRANSACTION_MS,
+            "enable.idempotence": True,
+            "acks": "all",
+            "message.max.bytes": MAX_RECORD_BYTES + BATCH_OVERHEAD_BYTES,
+            "queue.buffering.max.messages": 0,
+        }
+        with explaining(f'become the writer with transactional id "{transactional_id}"'):
+            self._producer = Producer(kafka.config(tuning, required))
+            # Left to the first write, finding the topic can wait for a once-a-second scan.
+            self._producer.list_topics(self._topic, timeout=TRANSACTION_MS / 1000)
+            self._producer.init_transactions(TRANSACTION_MS / 1000)
+
+    def append(self, items: Sequence[Item]) -> None:
+        try:
+            self._producer.begin_transaction()
+            for key, value in items:
+                self._producer.produce(self._topic, value, key, partition=0)
+            self._producer.commit_transaction(TRANSACTION_MS / 1000)
+        except KafkaException as error:
+            raise Fenced(f"A commit failed: {error.args[0].str()}.") from None
+
+    def close(self) -> None:
+        # Not `close` or `abort_transaction`: an abort can take a new epoch, and so revive a deposed writer.
+        self._producer.purge(blocking=False)
+        del self._producer
+
+
+class _Candidacy:
+    """Whoever is assigned the log's one partition is elected. It is never read through this consumer."""
+
+    def __init__(self, kafka: Kafka, url: str) -> None:
+        self._elected = False
+        self._doing = f'join group "{kafka.group("writer")}"'
+        tuning = {"session.timeout.ms": SESSION_MS, "heartbeat.interval.ms": 250}
+        required = {
+            "client.id": url,
+            "group.id": kafka.group("writer"),
+            "group.protocol": "classic",
+            "partition.assignment.strategy": "cooperative-sticky",  # a newcomer does not unseat the writer
+            "enable.auto.commit": False,
+            "auto.offset.reset": "latest",
+        }
+        with explaining(self._doing):
+            self._consumer = Consumer(kafka.config(tuning, required))
+            self._consumer.subscribe([kafka.log_topic], on_assign=self._assigned, on_revoke=self._revoked)
+
+    def elected(self, timeout_s: float) -> bool:
+        with explaining(self._doing):
+            message = self._consumer.poll(timeout_s)
+        if message is not None and (error := message.error()):
+            raise explain(error, self._doing)
+        return self._elected
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def _assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
+        if partitions:
+            consumer.incremental_assign(partitions)
+            consumer.pause(partitions)
+            self._elected = True
+
+    def _revoked(self, _: Consumer, partitions: list[TopicPartition]) -> None:
+        self._elected &= not partitions

@@ -1,0 +1,58 @@
+"""One kind of entity: where its keys lie, and the model of its values."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from registry.views import keys
+from registry.views.keys import Part
+from registry.views.state import Record, State
+
+
+class Model(BaseModel):
+    """Base of what is stored or sent. Unknown fields are ignored, so an added field breaks no old reader."""
+
+    model_config = ConfigDict(frozen=True)
+
+    def encode(self) -> bytes:
+        return self.model_dump_json(exclude_none=True).encode()
+
+
+class Marker(Model):
+    """The value of an index entry, whose key says everything."""
+
+
+M = TypeVar("M", bound=Model)
+
+
+@dataclass(frozen=True)
+class Table(Generic[M]):
+    kind: str
+    model: type[M]
+
+    def key(self, *parts: Part) -> bytes:
+        return keys.key(self.kind, *parts)
+
+    def get(self, state: State, *parts: Part) -> M | None:
+        data = state.get(self.key(*parts))
+        return None if data is None else self.model.model_validate_json(data)
+
+    def scan(
+        self, state: State, *parts: Part, reverse: bool = False, after: Part | None = None
+    ) -> Iterator[M]:
+        start = None if after is None else self.key(*parts, after)
+        for _, data in state.scan(keys.prefix(self.kind, *parts), reverse=reverse, after=start):
+            yield self.model.model_validate_json(data)
+
+    def paths(self, state: State, *parts: Part, reverse: bool = False) -> Iterator[list[str]]:
+        """The remaining parts of each key below `parts`."""
+        for key, _ in state.scan(keys.prefix(self.kind, *parts), reverse=reverse):
+            yield keys.split(key)[1 + len(parts) :]
+
+    def put(self, *parts: Part, value: M) -> Record:
+        return Record(self.key(*parts), value.encode())
+
+    def delete(self, *parts: Part) -> Record:
+        return Record(self.key(*parts), None)

@@ -1,0 +1,86 @@
+"""A RocksDB view. Records and the position they lead to are written together or not at all."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from rocksdict import Options, Rdict, ReadOptions, WriteBatch
+
+from registry.errors import SetupError
+from registry.views.state import Item, Record
+
+_POSITION = b".position"
+_STAMP_BYTES = 8
+
+
+class View:
+    """Each value is stamped with a number that says where in its log it came from.
+
+    Keys that start with a dot are the view's own, and are in no log. Hold `lock` to read several keys
+    from one state.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.lock = threading.RLock()
+        self.generation = 0  # counts writes, so that a cache knows when it is stale
+        options = Options(raw_mode=True)
+        options.set_write_buffer_size(16 << 20)
+        options.set_keep_log_file_num(2)
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            self._db = Rdict(str(path), options)
+        except OSError as error:
+            raise SetupError(f"Cannot create {path}: {error.strerror}.", "Name another --data-dir.") from None
+        except Exception as error:  # rocksdict has no error types
+            if "lock" in str(error).lower().replace("block", ""):
+                raise SetupError(
+                    f"Another process is using {path}.", "Stop it, or give this one its own --data-dir."
+                ) from None
+            raise SetupError(
+                f"Cannot open the view in {path}: {error}.", "Delete that folder; it is rebuilt from the log."
+            ) from None
+
+    @property
+    def position(self) -> bytes | None:
+        return self.get(_POSITION)
+
+    def get(self, key: bytes) -> bytes | None:
+        value: bytes | None = self._db.get(key)
+        return None if value is None else value[_STAMP_BYTES:]
+
+    def scan(self, prefix: bytes, *, reverse: bool = False, after: bytes | None = None) -> Iterator[Item]:
+        cursor = self._db.iter(ReadOptions())
+        if reverse:
+            cursor.seek_for_prev(after or prefix + b"\xff")
+        else:
+            cursor.seek(after or prefix)
+        advance = cursor.prev if reverse else cursor.next
+        while cursor.valid() and (key := cursor.key()).startswith(prefix):
+            if key != after:
+                yield key, cursor.value()[_STAMP_BYTES:]
+            advance()
+
+    def dump(self) -> Iterator[tuple[int, Record]]:
+        """Every record of the log with its stamp, as of this call, whatever is written meanwhile."""
+        items = self._db.items(from_key=b"a")
+        return (
+            (int.from_bytes(value[:_STAMP_BYTES]), Record(key, value[_STAMP_BYTES:]))  # type: ignore[arg-type]
+            for key, value in items
+        )
+
+    def write(self, records: Iterable[tuple[int, Record]], position: bytes) -> None:
+        batch = WriteBatch(raw_mode=True)
+        for stamp, (key, data) in records:
+            if data is None:
+                batch.delete(key)
+            else:
+                batch.put(key, stamp.to_bytes(_STAMP_BYTES) + data)
+        batch.put(_POSITION, bytes(_STAMP_BYTES) + position)
+        with self.lock:
+            self._db.write(batch)
+            self.generation += 1
+
+    def close(self) -> None:
+        with self.lock:
+            self._db.close()
