@@ -1,0 +1,8 @@
+"""The public imports. Everything under `registry` and `streams` is internal."""
+
+from registry.client import Client
+from registry.client.http import ApiError
+from registry.errors import SchemalogError, Unavailable
+from registry.formats.base import BadPayload, InvalidSchema
+
+__all__ = ["ApiError", "BadPayload", "Client", "InvalidSchema", "SchemalogError", "Unavailable"]

@@ -1,0 +1,1 @@
+"""Alerts, and the findings that they are made from."""

@@ -1,0 +1,1 @@
+"""HTTP. Routes translate requests for the services, and decide nothing."""

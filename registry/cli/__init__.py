@@ -1,0 +1,1 @@
+"""The `schemalog` command. Modules here import heavy libraries inside commands, so that it starts fast."""

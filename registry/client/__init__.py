@@ -1,0 +1,33 @@
+"""The Python client."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from registry.client.changes import ChangeCalls
+from registry.client.http import Http
+
+
+class Client(
+    ChangeCalls,
+):
+    """A connection to schemalog. `url` is one URL or several, and defaults to SCHEMALOG_URL."""
+
+    def __init__(
+        self,
+        url: str | Sequence[str] | None = None,
+        *,
+        token: str | None = None,
+        timeout_s: float = 30.0,
+        retries: int = 3,
+    ) -> None:
+        self._http = Http(url, token=token, timeout_s=timeout_s, retries=retries)
+        super().__init__()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

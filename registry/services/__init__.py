@@ -1,0 +1,1 @@
+"""One function a use case: prepare, apply the rules that span concepts, and submit."""

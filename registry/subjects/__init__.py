@@ -1,0 +1,1 @@
+"""Subjects, their versions and their settings: entities, reads and pure decisions."""

@@ -1,0 +1,53 @@
+"""What the validator saw, already grouped. A finding commits with the outputs that it describes."""
+
+from registry.kafka import Kafka
+from registry.kafka.admin import Admin
+from registry.views.table import Model
+
+FINDINGS_RETENTION_MS = 7 * 24 * 3600 * 1000
+
+
+class Sample(Model):
+    partition: int
+    offset: int
+
+
+class Cause(Model):
+    """Records refused for one reason. `path` has no indexes (`items[].price`), so that causes stay few."""
+
+    part: str  # "key" or "value"
+    path: str
+    kind: str
+    reason: str  # of the sample
+    count: int
+    sample: Sample
+
+
+class Stall(Model):
+    """A binding has stopped, or has lost its place."""
+
+    kind: str
+    reason: str
+
+
+class Finding(Model):
+    """One batch of one binding. The record's key is the checked topic's name."""
+
+    format: int = 1
+    topic: str
+    subjects: tuple[str, ...]
+    revision: int  # of the log, as the validator knew it
+    time_ms: int
+    checked: int = 0
+    dlq_topic: str | None = None  # None while only observing
+    causes: tuple[Cause, ...] = ()
+    stall: Stall | None = None
+
+
+def ensure_findings_topic(kafka: Kafka, admin: Admin) -> str:
+    """One partition, like the log: a Faust table must be partitioned as its sources are."""
+    name = kafka.internal_topic("findings")
+    if admin.topic(name) is None:
+        admin.create_topic(name, 1, {"cleanup.policy": "delete", "retention.ms": str(FINDINGS_RETENTION_MS)})
+        admin.await_topic(name)
+    return name

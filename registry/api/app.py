@@ -1,0 +1,65 @@
+"""Builds the HTTP application from the route table."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from registry.api import health
+from registry.api.confluent import schemas, server, settings, subjects
+from registry.api.errors import HttpError, error_response
+from registry.api.forwarding import Forwarder
+from registry.api.front import Front, Observe, is_confluent
+from registry.api.gate import gated
+from registry.api.v1 import changes
+from registry.services.core import Core
+
+MODULES = (
+    schemas,
+    subjects,
+    settings,
+    server,
+    health,
+    changes,
+)
+ROUTES = [route for module in MODULES for route in module.routes.table]
+
+
+def create_app(core: Core, observe: Observe = lambda route, status, seconds: None) -> ASGIApp:
+    forwarder = Forwarder(core)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        await forwarder.close()
+
+    app = FastAPI(
+        title="schemalog",
+        summary="The /v1 API. Confluent's API is served at the root.",
+        version=version("schemalog"),
+        redoc_url=None,
+        redirect_slashes=False,
+        lifespan=lifespan,
+        exception_handlers={HTTPException: _no_such_route},
+    )
+    app.state.core = core
+    for route in ROUTES:
+        app.router.add_api_route(
+            route.path,
+            route.endpoint,
+            methods=[route.method],
+            route_class_override=gated(route, core, forwarder),
+            **route.options,
+        )
+    return Front(app, core.replica, observe)
+
+
+async def _no_such_route(request: Request, error: HTTPException) -> Response:
+    path = request.scope["path"]
+    refusal = HttpError(
+        error.status_code, f"HTTP {error.status_code} {error.detail}: {request.method} {path}"
+    )
+    return error_response(refusal, confluent=is_confluent(path))

@@ -1,0 +1,92 @@
+"""Routes under /schemas."""
+
+from uuid import UUID
+
+from fastapi import Response
+
+from registry.api.confluent.http import Call, TheCall, reply
+from registry.api.confluent.shapes import schema_body
+from registry.api.routes import Policy, Routes
+from registry.formats import FORMATS
+from registry.services import schemas
+from registry.subjects.errors import SchemaNotFound
+
+MAX_PAGE = 1000
+
+routes = Routes(confluent=True)
+
+
+@routes("GET /schemas/ids/{id:name}", Policy.READ, hot=True)
+async def by_id(call: TheCall) -> Response:
+    found = await schemas.by_id(call.core, _id(call), await call.subject_as_written(), call.presentation())
+    body = schema_body(found, without=["id"], qualify=call.query.get("referenceFormat") == "qualified")
+    if call.flag("fetchMaxId"):
+        body["maxId"] = await schemas.last_id(call.core, found.schema.context)
+    return reply(body)
+
+
+@routes("GET /schemas/ids/{id:name}/schema", Policy.READ, hot=True)
+async def text_by_id(call: TheCall) -> Response:
+    found = await schemas.by_id(call.core, _id(call), await call.subject_as_written(), call.presentation())
+    return Response(found.schema.text)
+
+
+@routes("GET /schemas/ids/{id:name}/subjects", Policy.READ)
+async def subjects_of_id(call: TheCall) -> Response:
+    return reply(list(await _holders(call))[call.page()])
+
+
+@routes("GET /schemas/ids/{id:name}/versions", Policy.READ)
+async def versions_of_id(call: TheCall) -> Response:
+    holders = await _holders(call)
+    return reply([{"subject": name, "version": number} for name, number in holders.items()][call.page()])
+
+
+@routes("GET /schemas/guids/{guid:name}", Policy.READ, hot=True)
+async def by_guid(call: TheCall) -> Response:
+    found = await schemas.by_guid(call.core, _guid(call), call.presentation())
+    # A guid names no context, so its references must.
+    return reply(schema_body(found, without=["id"], qualify=True))
+
+
+@routes("GET /schemas/guids/{guid:name}/ids", Policy.READ)
+async def ids_of_guid(call: TheCall) -> Response:
+    ids = await schemas.ids_with_guid(call.core, _guid(call))
+    return reply([{"context": context, "id": number} for context, number in ids])
+
+
+@routes("GET /schemas/types", Policy.READ)
+async def types() -> Response:
+    return reply(list(FORMATS))
+
+
+@routes("GET /schemas", Policy.READ)
+async def listing(call: TheCall) -> Response:
+    wanted = schemas.Listing(
+        prefix=call.subject_prefix(""),
+        deleted=call.flag("deleted"),
+        latest_only=call.flag("latestOnly"),
+        aliases=call.flag("aliases"),
+        rule_type=call.query.get("ruleType"),
+        page=call.page(MAX_PAGE),
+    )
+    return reply([schema_body(found) for found in await schemas.listing(call.core, wanted)])
+
+
+async def _holders(call: Call) -> dict[str, int | None]:
+    subject = await call.subject_as_written()
+    return await schemas.holders(call.core, _id(call), subject, deleted=call.flag("deleted"))
+
+
+def _id(call: Call) -> int:
+    text = call.path("id")
+    if not (text.isascii() and text.isdigit() and len(text) <= 10):
+        raise SchemaNotFound(text)
+    return int(text)
+
+
+def _guid(call: Call) -> str:
+    try:
+        return str(UUID(call.path("guid")))
+    except ValueError:
+        return call.path("guid")

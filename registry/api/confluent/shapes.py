@@ -1,0 +1,111 @@
+"""Confluent's request and reply bodies."""
+
+from collections.abc import Collection
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from registry.formats.base import Entity, Tags
+from registry.services.schemas import Found
+from registry.subjects import names
+from registry.subjects.contract import CamelModel, Metadata, Reference, RuleSet
+from registry.subjects.drafts import Draft
+from registry.subjects.tags import TagChange
+
+Number = Annotated[int, Field(ge=-1, le=names.MAX_NUMBER)]
+
+
+class _Entity(CamelModel):
+    entity_path: str
+    entity_type: Annotated[Literal["sr_record", "sr_field"], BeforeValidator(lambda text: str(text).lower())]
+
+
+class _TagEntry(CamelModel):
+    schema_entity: _Entity
+    tags: list[str]
+
+
+class SchemaRequest(CamelModel):
+    text: str | None = Field(None, alias="schema")
+    schema_type: str | None = None
+    references: list[Reference] | None = None
+    metadata: Metadata | None = None
+    rule_set: RuleSet | None = None
+    id: Number | None = None
+    version: Number | None = None
+    schema_tags_to_add: list[_TagEntry] | None = None
+    schema_tags_to_remove: list[_TagEntry] | None = None
+    propagate_schema_tags: bool | None = None
+
+    def draft(self, *, normalize: bool) -> Draft:
+        return Draft(
+            format=self.schema_type or "AVRO",
+            text=self.text,
+            references=tuple(self.references or ()),
+            metadata=self.metadata,
+            rule_set=self.rule_set,
+            id=self.id if self.id and self.id > 0 else None,  # Java sends -1 and Go 0 for "none"
+            version=self.version or None,
+            normalize=normalize,
+            tags_to_add=_tags(self.schema_tags_to_add),
+            tags_to_remove=_tags(self.schema_tags_to_remove),
+            propagate_tags=bool(self.propagate_schema_tags),
+        )
+
+
+class TagRequest(CamelModel):
+    new_version: Annotated[int, Field(ge=0, le=names.MAX_NUMBER)] | None = None
+    tags_to_add: list[_TagEntry] | None = None
+    tags_to_remove: list[_TagEntry] | None = None
+    metadata: Metadata | None = None
+    rule_set: RuleSet | None = None
+    rules_to_merge: RuleSet | None = None
+    rules_to_remove: list[str] | None = None
+
+    def change(self) -> TagChange:
+        return TagChange(
+            self.new_version,
+            _tags(self.tags_to_add),
+            _tags(self.tags_to_remove),
+            self.metadata,
+            self.rule_set,
+            self.rules_to_merge,
+            frozenset(self.rules_to_remove or ()),
+        )
+
+
+def schema_body(found: Found, *, without: Collection[str] = (), qualify: bool = False) -> dict[str, Any]:
+    schema, version = found.schema, found.version
+    references = [
+        reference.model_dump()
+        | ({"subject": names.within(schema.context, reference.subject)} if qualify else {})
+        for reference in schema.references
+    ]
+    tags = [
+        {"schemaEntity": {"entityPath": entity.path, "entityType": entity.type}, "tags": list(its)}
+        for entity, its in found.tags.items()
+    ]
+    body = {
+        "subject": version and version.subject,
+        "version": version and version.version,
+        "id": schema.id,
+        "guid": schema.guid,
+        "schemaType": schema.format,
+        "references": references or None,
+        "metadata": schema.metadata and schema.metadata.model_dump(exclude_none=True),
+        "ruleSet": schema.rule_set and schema.rule_set.model_dump(exclude_none=True),
+        "schema": schema.text,
+        "schemaTags": tags or None,
+        "ts": version and version.time_ms,
+        "deleted": version and version.deleted,
+        "aliases": found.aliases or None,
+    }
+    return {name: value for name, value in body.items() if value is not None and name not in without}
+
+
+def _tags(entries: list[_TagEntry] | None) -> Tags:
+    tags: dict[Entity, list[str]] = {}
+    for entry in entries or ():
+        entity = Entity(entry.schema_entity.entity_path, entry.schema_entity.entity_type)
+        tags.setdefault(entity, []).extend(entry.tags)
+    return tags

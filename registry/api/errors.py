@@ -1,0 +1,91 @@
+"""Every error's HTTP form, in one table. The status is the first three digits of Confluent's code."""
+
+from typing import Any
+
+import msgspec
+from fastapi import Response
+
+from registry.api.confluent.messages import incompatibility_message
+from registry.errors import NotFound, Overloaded, Refusal, SchemalogError, SetupError, Unavailable
+from registry.formats import SchemaTooLarge
+from registry.formats.base import InvalidSchema
+from registry.log.base import Damage
+from registry.log.group import RecordTooLarge
+from registry.log.secrets import WrongSecretKey
+from registry.log.writer import NotWriter
+from registry.services.changes import FutureRevision
+from registry.services.core import NeedsKafka
+from registry.subjects import errors as subjects
+from registry.subjects.compatibility import Incompatible
+
+CONFLUENT_JSON = "application/vnd.schemaregistry.v1+json"
+
+
+class HttpError(SchemalogError):
+    """A request that is wrong as HTTP, before any service sees it."""
+
+    def __init__(self, status: int, message: str, hint: str = "") -> None:
+        super().__init__(message, hint)
+        self.status = status
+
+
+CODES: dict[type[SchemalogError], tuple[int, str]] = {
+    subjects.SubjectNotFound: (40401, "subject_not_found"),
+    subjects.VersionNotFound: (40402, "version_not_found"),
+    subjects.SchemaNotFound: (40403, "schema_not_found"),
+    subjects.SubjectSoftDeleted: (40404, "subject_soft_deleted"),
+    subjects.SubjectNotSoftDeleted: (40405, "subject_not_soft_deleted"),
+    subjects.VersionSoftDeleted: (40406, "version_soft_deleted"),
+    subjects.VersionNotSoftDeleted: (40407, "version_not_soft_deleted"),
+    subjects.ConfigNotSet: (40408, "config_not_set"),
+    subjects.ModeNotSet: (40409, "mode_not_set"),
+    NotFound: (404, "not_found"),
+    Incompatible: (40901, "incompatible"),
+    FutureRevision: (410, "future_revision"),
+    InvalidSchema: (42201, "invalid_schema"),
+    subjects.InvalidVersion: (42202, "invalid_version"),
+    subjects.InvalidConfig: (42203, "invalid_config"),
+    subjects.InvalidMode: (42204, "invalid_mode"),
+    subjects.NotPermitted: (42205, "not_permitted"),
+    subjects.StillUsed: (42206, "still_used"),
+    subjects.InvalidSubject: (42208, "invalid_subject"),
+    SchemaTooLarge: (42209, "too_large"),
+    RecordTooLarge: (42209, "too_large"),
+    subjects.InvalidRuleSet: (42210, "invalid_rule_set"),
+    subjects.ContextNotEmpty: (42211, "context_not_empty"),
+    NeedsKafka: (422, "needs_kafka"),
+    Refusal: (422, "refused"),
+    Overloaded: (429, "overloaded"),
+    WrongSecretKey: (50001, "wrong_secret_key"),
+    SetupError: (50001, "misconfigured"),
+    SchemalogError: (50001, "internal"),
+    Damage: (50301, "log_damaged"),
+    NotWriter: (50304, "no_writer"),
+    Unavailable: (503, "unavailable"),
+}
+
+
+def error_response(error: SchemalogError, *, confluent: bool) -> Response:
+    if isinstance(error, HttpError):
+        number, code = error.status, "not_found" if error.status == 404 else "bad_request"
+    else:
+        number, code = next(CODES[kind] for kind in type(error).__mro__ if kind in CODES)
+    body: dict[str, Any]
+    if confluent:
+        message = incompatibility_message(error) if isinstance(error, Incompatible) else str(error)
+        body = {"error_code": number, "message": _encodable(message)}
+    else:
+        body = {"code": code, "message": _encodable(error.message), "hint": _encodable(error.hint)}
+    if isinstance(error, Incompatible):
+        body["conflicts"] = error.verdict.conflicts
+    headers = {"Retry-After": "1", "Schemalog-Error": code} if isinstance(error, Unavailable) else None
+    return Response(
+        msgspec.json.encode(body if confluent else {"error": body}),
+        int(str(number)[:3]),
+        headers,
+        CONFLUENT_JSON if confluent else "application/json",
+    )
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,132 @@
+"""Ahead of the router: bounds a request, keeps its path raw, and repeats hot replies as ready bytes."""
+
+import re
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+from urllib.parse import quote, unquote_to_bytes
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from registry.api.errors import HttpError, error_response
+from registry.api.routes import Route
+from registry.log.replica import Replica
+
+MAX_BODY_BYTES = 8_000_000
+MAX_HOT_BYTES = 32_000_000
+HOT_ENTRY_OVERHEAD_BYTES = 1000
+
+Observe = Callable[[Route | None, int, float], None]  # the route, the status, and seconds taken
+
+_IN_CONTEXT = re.compile(r"/contexts/([^/]+)(/(?!v1/(?!metadata/)).+)")
+
+
+class _HotReply(NamedTuple):
+    route: Route
+    start: Message
+    body: Message
+
+
+class Front:
+    def __init__(self, app: ASGIApp, replica: Replica, observe: Observe) -> None:
+        self._app = app
+        self._replica = replica
+        self._observe = observe
+        self._hot: dict[object, _HotReply] = {}
+        self._hot_bytes = 0
+        self._generation = -1
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        began_at = time.perf_counter()
+        try:
+            body = b"" if scope["method"] == "GET" else await _read_body(receive)
+            key = self._hot_key(scope, body)
+            if reply := self._hot.get(key):
+                await send(reply.start)
+                await send(reply.body)
+                return self._observe(reply.route, 200, time.perf_counter() - began_at)
+            _route_on_raw_path(scope)
+        except HttpError as error:
+            self._observe(None, error.status, time.perf_counter() - began_at)
+            return await error_response(error, confluent=is_confluent(scope["path"]))(scope, receive, send)
+        status = await self._pass_on(scope, body, key, receive, send)
+        return self._observe(scope["state"].get("route"), status, time.perf_counter() - began_at)
+
+    def _hot_key(self, scope: Scope, body: bytes) -> object:
+        """None for a request that must not be answered from memory."""
+        if self._generation != self._replica.view.generation:
+            self._forget()
+        varying = []
+        for header in scope["headers"]:
+            if header[0] in (b"accept", b"content-type"):
+                varying.append(header)
+            elif header[0] == b"schemalog-revision" and not self._has_revision(header[1]):
+                return None
+        return scope["method"], scope["raw_path"], scope["query_string"], body, *varying
+
+    def _has_revision(self, text: bytes) -> bool:
+        return len(text) <= 18 and text.isdigit() and int(text) <= self._replica.head.revision
+
+    def _forget(self) -> None:
+        self._hot, self._hot_bytes, self._generation = {}, 0, self._replica.view.generation
+
+    async def _pass_on(self, scope: Scope, body: bytes, key: object, receive: Receive, send: Send) -> int:
+        generation = self._replica.view.generation
+        unread: list[Message] = [] if scope["method"] == "GET" else [{"type": "http.request", "body": body}]
+        start: Message = {"status": 500}
+
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await receive()
+
+        async def send_and_keep(message: Message) -> None:
+            nonlocal start
+            route = scope["state"].get("route")
+            if message["type"] == "http.response.start":
+                start = message
+            elif key and route and route.hot and start["status"] == 200:
+                size = len(message["body"]) + len(body) + len(scope["raw_path"]) + len(scope["query_string"])
+                self._keep(key, _HotReply(route, start, message), size, generation)
+            await send(message)
+
+        await self._app(scope, receive_again, send_and_keep)
+        return int(start["status"])
+
+    def _keep(self, key: object, reply: _HotReply, size: int, generation: int) -> None:
+        if self._hot_bytes > MAX_HOT_BYTES:
+            self._forget()
+        if generation == self._generation == self._replica.view.generation:
+            self._hot[key] = reply
+            self._hot_bytes += size + HOT_ENTRY_OVERHEAD_BYTES
+
+
+def is_confluent(path: str) -> bool:
+    return not path.startswith("/v1/") or path.startswith("/v1/metadata/")
+
+
+async def _read_body(receive: Receive) -> bytes:
+    chunks, size = [], 0
+    while True:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise HttpError(400, "The request was cut off.")
+        chunks.append(message.get("body", b""))
+        size += len(chunks[-1])
+        if size > MAX_BODY_BYTES:
+            raise HttpError(413, f"The request has more than {MAX_BODY_BYTES:,} bytes.", "Send less at once.")
+        if not message.get("more_body"):
+            return b"".join(chunks)
+
+
+def _route_on_raw_path(scope: Scope) -> None:
+    """Also lifts a leading `/contexts/NAME` out of the path."""
+    try:
+        unquote_to_bytes(scope["raw_path"]).decode()
+    except UnicodeDecodeError:
+        raise HttpError(400, "The path is not UTF-8.", "Percent-encode names as UTF-8.") from None
+    path = quote(scope["raw_path"], safe="/%:").rstrip("/") or "/"
+    scope["state"] = {**scope.get("state", {}), "context": None}
+    if found := _IN_CONTEXT.fullmatch(path):
+        scope["state"]["context"], path = unquote_to_bytes(found[1]).decode(), found[2]
+    scope["path"] = path

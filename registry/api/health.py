@@ -1,0 +1,33 @@
+"""Probes for a process manager or a load balancer."""
+
+from fastapi.responses import JSONResponse
+
+from registry.api.routes import Policy, Routes, TheCore
+
+routes = Routes("health")
+
+
+@routes("GET /healthz", Policy.OPEN)
+async def alive() -> JSONResponse:
+    """200 while the process answers at all."""
+    return JSONResponse({"status": "alive"})
+
+
+@routes("GET /readyz", Policy.OPEN)
+async def ready(core: TheCore) -> JSONResponse:
+    """200 once the view has reached the end of the log, and 503 while its fold is stalled.
+
+    With Kafka down or the log damaged a node is `degraded` but stays ready, since it still serves reads.
+    """
+    replica, follower = core.replica, core.replica.follower
+    if core.closing.done():
+        status = "stopping"
+    elif follower.stalled:
+        status = "stalled"
+    elif not (replica.readable and (follower.has_caught_up or replica.damage)):
+        status = "starting"
+    else:
+        status = "degraded" if follower.trouble else "ready"
+    body = {"status": status, "revision": replica.head.revision, "lag": follower.lag}
+    trouble = {"trouble": str(follower.trouble)} if follower.trouble else {}
+    return JSONResponse(body | trouble, 200 if status in ("ready", "degraded") else 503)

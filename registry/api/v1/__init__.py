@@ -1,0 +1,1 @@
+"""Our own API. Its OpenAPI document is at /docs."""

@@ -1,0 +1,45 @@
+"""Exit 0 is success, 1 a negative verdict or a refusal, and 2 a usage error."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from registry.cli import output, serve
+from registry.errors import SchemalogError
+
+app = typer.Typer(
+    help="A schema registry on Kafka that checks topics and raises alerts.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.add_typer(serve.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        output.say(f"schemalog {version('schemalog')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="schemalog")
+    except SchemalogError as error:
+        if "--json" in sys.argv:
+            code = getattr(error, "code", None)
+            output.print_json({"error": {"code": code, "message": error.message, "hint": error.hint}})
+        output.warn(f"error: {error}")
+        sys.exit(1)

@@ -1,0 +1,121 @@
+"""Requests to a schemalog server: failover between URLs, safe retries, and read-your-writes."""
+
+import os
+import secrets
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from registry.errors import Refusal, SetupError, Unavailable
+
+DEFAULT_URL = "http://127.0.0.1:8081"
+RETRYABLE = {408, 429, 502, 503, 504}
+
+
+class ApiError(Refusal):
+    """The server refused. `code` is stable: a word from /v1, or a number from the Confluent routes."""
+
+    def __init__(self, status: int, body: Mapping[str, Any]) -> None:
+        super().__init__(str(body["message"]), str(body.get("hint", "")))
+        self.status = status
+        self.code: str | int = body.get("code") or body.get("error_code") or status
+        self.conflicts: list[dict[str, Any]] = body.get("conflicts", [])
+
+
+def segment(name: str) -> str:
+    """A name as one part of a path. Dots are escaped too, so that `..` stays a name."""
+    return quote(name, safe="").replace(".", "%2E") if not name.strip(".") else quote(name, safe="")
+
+
+class Http:
+    def __init__(
+        self,
+        url: str | Sequence[str] | None = None,
+        *,
+        token: str | None = None,
+        timeout_s: float = 30.0,
+        retries: int = 3,
+    ) -> None:
+        """`url` is one URL, or several (a list, or separated by commas). It defaults to SCHEMALOG_URL."""
+        url = url or os.environ.get("SCHEMALOG_URL") or DEFAULT_URL
+        self._urls = [_parse(each) for each in (url.split(",") if isinstance(url, str) else url)]
+        self._retries = retries
+        self.timeout_s = timeout_s
+        self._revision = 0
+        token = token or os.environ.get("SCHEMALOG_TOKEN")
+        self._client = httpx.Client(
+            timeout=httpx.Timeout(timeout_s, connect=min(timeout_s, 3)),
+            headers={"Authorization": f"Bearer {token}"} if token else None,
+        )
+
+    def call(self, method: str, path: str, json: object = None, **params: object) -> Any:
+        """The reply's JSON. Parameters that are None are left out."""
+        response = self.send(method, path, json, params)
+        try:
+            return response.json() if response.content else None
+        except ValueError:
+            raise SetupError(f"{_shown(response.url)} did not answer with JSON.", "Check the URL.") from None
+
+    def send(
+        self, method: str, path: str, json: object, params: Mapping[str, Any], *, stream: bool = False
+    ) -> httpx.Response:
+        """Raises ApiError or Unavailable. One request id covers all tries, so a write lands at most once."""
+        headers = {"Schemalog-Request-Id": secrets.token_hex(12), "Schemalog-Revision": str(self._revision)}
+        params = {name: value for name, value in params.items() if value is not None}
+        for attempt in range(self._retries + 1):
+            time.sleep(min(0.1 * (2**attempt - 1), 2))
+            for url in self._urls:
+                request = self._client.build_request(
+                    method, url + path, json=json, params=params, headers=headers
+                )
+                try:
+                    response = self._client.send(request, stream=stream)
+                    if not response.is_success:
+                        response.read()
+                except httpx.TransportError as error:
+                    failure = Unavailable(
+                        f"Cannot reach {_shown(httpx.URL(url))}: {str(error).rstrip('.') or 'timed out'}.",
+                        "Start a server with `schemalog dev`, or name one with --url or SCHEMALOG_URL.",
+                    )
+                    continue
+                if response.status_code in RETRYABLE:
+                    refusal = _refusal(response)
+                    failure = Unavailable(refusal.message, refusal.hint)
+                    continue
+                self._urls = [url, *(other for other in self._urls if other != url)]
+                if not response.is_success:
+                    raise _refusal(response)
+                self._revision = max(self._revision, int(response.headers.get("Schemalog-Revision", 0)))
+                return response
+        raise failure
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _parse(url: str) -> str:
+    url = url.strip().rstrip("/")
+    url = url if "://" in url else f"http://{url}"
+    try:
+        parsed = httpx.URL(url)
+    except httpx.InvalidURL:
+        parsed = None
+    if parsed is None or parsed.scheme not in ("http", "https") or not parsed.host:
+        raise SetupError("The server's URL is not valid.", f"It looks like {DEFAULT_URL}.")
+    return url
+
+
+def _shown(url: httpx.URL) -> str:
+    return f"{url.scheme}://{url.netloc.decode()}"  # without a password
+
+
+def _refusal(response: httpx.Response) -> ApiError:
+    try:
+        body = response.json()
+        return ApiError(response.status_code, body.get("error", body))
+    except (ValueError, AttributeError, KeyError, TypeError):
+        message = f"{_shown(response.url)} answered {response.status_code} {response.reason_phrase}."
+        return ApiError(response.status_code, {"message": message, "hint": "Check the URL."})

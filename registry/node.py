@@ -1,0 +1,129 @@
+"""Wires the log, the view, the writer and the API into one registry node."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+
+import uvicorn
+
+from registry.api.app import create_app
+from registry.errors import SetupError
+from registry.log.base import Log
+from registry.log.kafka import KafkaLog
+from registry.log.local import LocalLog
+from registry.log.replica import Replica
+from registry.log.secrets import SecretBox, WrongSecretKey, key_in_folder
+from registry.log.writer import Writer
+from registry.services.core import Core
+from registry.settings import Settings
+
+DRAIN_S = 10
+
+logger = logging.getLogger("schemalog.node")
+
+
+def open_log(settings: Settings) -> Log:
+    kafka = settings.cluster()
+    return KafkaLog(kafka) if kafka else LocalLog(settings.data_dir / "log.sqlite")
+
+
+def secret_box(settings: Settings) -> SecretBox:
+    given = settings.secret_key
+    return SecretBox(given.get_secret_value() if given else key_in_folder(settings.data_dir))
+
+
+class Node:
+    """Takes its port and its files when made; `run` serves until a signal or `stop`, and then frees them."""
+
+    def __init__(self, settings: Settings, log: Log | None = None) -> None:
+        with ExitStack() as resources:
+            self._socket = resources.enter_context(_listen(settings.host, settings.port))
+            self.url = (settings.advertise_url or _own_url(self._socket)).rstrip("/")
+            log = log or open_log(settings)
+            resources.callback(log.close)
+            # The two kinds of log never share a view.
+            view_path = settings.data_dir / ("view" if settings.kafka else "local-view")
+            replica = Replica(log, view_path, settings.skip_offset)
+            resources.callback(replica.close)
+            writer = Writer(log, replica, self.url)
+            resources.callback(writer.stop)
+            admin = log.admin if isinstance(log, KafkaLog) else None
+            self.core = Core(log, replica, writer, secret_box(settings), settings.cluster(), admin)
+            self._server = _Server(self.core)
+            self._resources = resources.pop_all()
+
+    def run(self, on_ready: Callable[[], None] = lambda: None) -> None:
+        """Raises SetupError if the log cannot be used and there is no view to serve without it."""
+        with self._resources, asyncio.Runner(loop_factory=self._server.config.get_loop_factory()) as runner:
+            runner.run(self._serve(on_ready))
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+
+    async def _serve(self, on_ready: Callable[[], None]) -> None:
+        starting = asyncio.create_task(self._start(on_ready))
+        await self._server.serve([self._socket])
+        starting.cancel()
+        with suppress(asyncio.CancelledError):
+            await starting
+
+    async def _start(self, on_ready: Callable[[], None]) -> None:
+        replica = self.core.replica
+        try:
+            await asyncio.wrap_future(replica.start())
+            trouble = replica.check_started()
+        except SetupError:
+            self.stop()
+            raise
+        if trouble:
+            logger.error("Serving reads from the stored view only. %s", trouble)
+        try:
+            self.core.box.check(replica.view)
+        except WrongSecretKey as error:
+            logger.error("Sensitive metadata cannot be read or written here. %s", error)
+        self.core.writer.start()
+        logger.info("Serving %s at revision %d on %s", self.core.log.name, replica.head.revision, self.url)
+        on_ready()
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, core: Core) -> None:
+        config = uvicorn.Config(
+            create_app(core),
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            timeout_keep_alive=75,  # longer than clients keep an idle connection, so they close first
+            timeout_graceful_shutdown=DRAIN_S,
+        )
+        super().__init__(config)
+        self._core = core
+
+    def handle_exit(self, sig: int, frame: object) -> None:
+        # Uvicorn would raise the signal again after draining, and so skip closing the view.
+        self.force_exit, self.should_exit = self.should_exit, True
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Hands over first, so that writes still in flight here are forwarded to the next writer."""
+        self._core.closing.set_result(None)
+        await asyncio.to_thread(self._core.writer.stop)
+        await super().shutdown(sockets)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (")[0]
+        raise SetupError(f"Cannot listen on {host}:{port}: {cause}.", "Choose another with --port.") from None
+
+
+def _own_url(listening: socket.socket) -> str:
+    host, port = listening.getsockname()[:2]
+    if host in ("0.0.0.0", "::"):
+        host = socket.gethostname()
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

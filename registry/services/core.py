@@ -1,0 +1,184 @@
+"""How every service reads and writes: one consistent state, no stale miss, and slow work off the loop."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future
+from contextlib import asynccontextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+from registry.errors import NotFound, Overloaded, Refusal, Unavailable
+from registry.kafka import Kafka
+from registry.kafka.admin import Admin
+from registry.log import commits
+from registry.log.base import Log
+from registry.log.commits import Caller, Decision
+from registry.log.group import Decide
+from registry.log.replica import CATCH_UP_S, Replica
+from registry.log.secrets import SecretBox
+from registry.log.writer import NotWriter, Writer
+from registry.views.state import Premises, State
+from registry.views.table import M
+
+MAX_WAITING = 1000  # writes, and apart from them slow reads, in progress on one node
+OPTIMISTIC_TRIES = 3
+
+T = TypeVar("T")
+
+
+class NeedsKafka(Refusal):
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"{what} needs Kafka, and this server runs on the local log.",
+            "Start it with --kafka HOSTS, or use `schemalog dev`.",
+        )
+
+
+class _PremisesChanged(Unavailable):
+    pass
+
+
+@dataclass
+class _Limit:
+    what: str
+    waiting: int = 0
+
+    @asynccontextmanager
+    async def enter(self) -> AsyncIterator[None]:
+        if self.waiting >= MAX_WAITING:
+            raise Overloaded(f"{MAX_WAITING} {self.what} are already waiting.", "Try again shortly.")
+        self.waiting += 1
+        try:
+            yield
+        finally:
+            self.waiting -= 1
+
+
+@dataclass
+class Core:
+    log: Log
+    replica: Replica
+    writer: Writer
+    box: SecretBox
+    kafka: Kafka | None = None
+    admin: Admin | None = None
+    closing: Future[None] = field(default_factory=Future)  # done at shutdown, to end long polls
+    writes: _Limit = field(default_factory=lambda: _Limit("writes"))
+    _studies: _Limit = field(default_factory=lambda: _Limit("checks"))
+    _turns: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
+
+    async def read(self, query: Callable[[State], T]) -> T:
+        """For quick queries, which run on the event loop."""
+        with suppress(NotFound), self.replica.read() as state:
+            return query(state)
+        await self.catch_up()
+        with self.replica.read() as state:
+            return query(state)
+
+    async def study(self, query: Callable[[State], T]) -> T:
+        """For queries that parse or walk a lot. They run in a thread, and again if what they read changed."""
+        async with self._studies.enter():
+            with suppress(NotFound):
+                return await asyncio.to_thread(self._study, query)
+            await self.catch_up()
+            return await asyncio.to_thread(self._study, query)
+
+    async def catch_up(self) -> None:
+        if self.replica.damage or not await self.wait(self.replica.follower.caught_up(), CATCH_UP_S):
+            raise self.replica.behind()
+
+    async def catch_up_if_possible(self) -> None:
+        """For answers that should be fresh, but are still worth giving while the log is out of reach."""
+        if not self.replica.follower.trouble:
+            await self.wait(self.replica.follower.caught_up(), CATCH_UP_S / 5)
+
+    async def reach(self, revision: int) -> None:
+        """Waits for a revision that the caller has seen. One that the log does not have is not waited for."""
+        if self.replica.head.revision < revision:
+            await self.catch_up()
+
+    async def wait(self, future: Future[None], timeout_s: float) -> bool:
+        try:
+            await asyncio.wait_for(asyncio.wrap_future(future), timeout_s)
+        except TimeoutError:
+            return False
+        return True
+
+    async def long_poll(self, future: Future[None], timeout_s: float) -> None:
+        """Like `wait`, but ends at shutdown too."""
+        stop = self.replica.follower.when(self.closing.done)
+        waiting = [asyncio.wrap_future(future), asyncio.wrap_future(stop)]
+        try:
+            await asyncio.wait(waiting, timeout=timeout_s, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for each in waiting:
+                each.cancel()
+
+    async def commit(self, caller: Caller, outcome: type[M], decide: Decide) -> M:
+        """Raises NotWriter on any other node; the API then forwards the request."""
+        async with self.writes.enter():
+            return await self._submit(caller, outcome, decide)
+
+    async def prepare_and_commit(
+        self, caller: Caller, outcome: type[M], prepare: Callable[[State], Decide], turn: str | None = None
+    ) -> M:
+        """`prepare` does the slow work in a thread; it runs again if what it read changes before the commit.
+
+        Commands with the same `turn` would only outdate each other, so they go one at a time.
+        """
+        async with (
+            self.writes.enter(),
+            self._turns.setdefault(turn, asyncio.Lock()) if turn else nullcontext(),
+        ):
+            while True:  # the request's deadline bounds this
+                if not self.writer.leading:
+                    raise self.replica.damage or NotWriter()
+                decide = await asyncio.to_thread(self._prepare, prepare)
+                with suppress(_PremisesChanged):
+                    return await self._submit(caller, outcome, decide)
+
+    async def first_outcome(self, caller: Caller, outcome: type[M]) -> M | None:
+        """What this same request came to, if it has been committed before."""
+        change = await self.read(lambda state: commits.change_made_by(state, caller))
+        return None if change is None else outcome.model_validate(change.outcome)
+
+    async def _submit(self, caller: Caller, outcome: type[M], decide: Decide) -> M:
+        return outcome.model_validate(await asyncio.wrap_future(self.writer.submit(caller, decide)))
+
+    def _prepare(self, prepare: Callable[[State], Decide]) -> Decide:
+        premises = Premises(self.replica.view)
+        prepared: Decide | Exception
+        try:
+            prepared = prepare(premises)
+        except Exception as error:  # a refusal too is given only if it rested on the newest state
+            prepared = error
+
+        def decide(state: State, now_ms: int) -> Decision:
+            if not premises.hold_in(state):
+                raise _PremisesChanged("The state changed while the request was prepared.")
+            if isinstance(prepared, Exception):
+                raise prepared
+            return prepared(state, now_ms)
+
+        return decide
+
+    def _study(self, query: Callable[[State], T]) -> T:
+        view = self.replica.view
+        for _ in range(OPTIMISTIC_TRIES):
+            premises, generation = Premises(view), view.generation
+
+            def held(premises: Premises = premises, generation: int = generation) -> bool:
+                with self.replica.read() as state:
+                    return view.generation == generation or premises.hold_in(state)
+
+            try:
+                result = query(premises)
+            except Exception:
+                if held():
+                    raise
+            else:
+                if held():
+                    return result
+        with self.replica.read() as state:
+            return query(state)

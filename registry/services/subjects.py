@@ -1,0 +1,100 @@
+"""Writes to subjects and their settings."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from registry.errors import Refusal
+from registry.log.commits import Caller, Decision
+from registry.services.core import Core
+from registry.subjects import deletes, names, settings
+from registry.subjects.deletes import Deleted
+from registry.subjects.drafts import Draft
+from registry.subjects.edit import Edit
+from registry.subjects.entities import Config, Mode
+from registry.subjects.names import WhichVersion
+from registry.subjects.reads import Subjects
+from registry.subjects.register import Registered, already_registered, prepare_register
+from registry.subjects.tags import TagChange, prepare_retag
+from registry.views.table import M, Marker
+
+
+async def register(
+    core: Core, caller: Caller, subject: str, draft: Draft, *, force: bool = False
+) -> Registered:
+    """Producers register again at every start, so any node answers a repeat, even with Kafka down."""
+    names.check_subject(subject)
+
+    async def repeat() -> Registered | None:
+        with suppress(Refusal):  # the writer will say so, from the newest state
+            return await core.study(
+                lambda state: already_registered(Subjects(state, core.box), subject, draft)
+            )
+        return None
+
+    if await core.read(lambda state: Subjects(state).latest(subject)) and (known := await repeat()):
+        generation = core.replica.view.generation
+        await core.catch_up_if_possible()  # it may just have been deleted through another node
+        if first := await core.first_outcome(caller, Registered):
+            return first
+        if generation == core.replica.view.generation or (known := await repeat()):
+            return known
+    return await core.prepare_and_commit(
+        caller,
+        Registered,
+        lambda state: prepare_register(Subjects(state, core.box), subject, draft, force=force),
+        turn=subject,
+    )
+
+
+async def retag(
+    core: Core, caller: Caller, subject: str, which: WhichVersion, change: TagChange
+) -> Registered:
+    return await core.prepare_and_commit(
+        caller,
+        Registered,
+        lambda state: prepare_retag(Subjects(state, core.box), subject, which, change),
+        subject,
+    )
+
+
+async def delete_subject(core: Core, caller: Caller, subject: str, *, permanent: bool) -> Deleted:
+    return await _edit(
+        core, caller, Deleted, lambda edit: deletes.delete_subject(edit, subject, permanent=permanent)
+    )
+
+
+async def delete_version(
+    core: Core, caller: Caller, subject: str, which: WhichVersion, *, permanent: bool
+) -> Deleted:
+    return await _edit(
+        core, caller, Deleted, lambda edit: deletes.delete_version(edit, subject, which, permanent=permanent)
+    )
+
+
+async def delete_context(core: Core, caller: Caller, context: str) -> None:
+    await _edit(core, caller, Marker, lambda edit: deletes.delete_context(edit, context))
+
+
+async def set_config(core: Core, caller: Caller, scope: str, changes: Mapping[str, Any]) -> Config:
+    config = await _edit(core, caller, Config, lambda edit: settings.set_config(edit, scope, changes))
+    return config.map_sensitive(core.box.open)
+
+
+async def delete_config(core: Core, caller: Caller, scope: str) -> Config:
+    config = await _edit(core, caller, Config, lambda edit: settings.delete_config(edit, scope))
+    return config.map_sensitive(core.box.open)
+
+
+async def set_mode(core: Core, caller: Caller, scope: str, mode: str, *, force: bool) -> Mode:
+    return await _edit(core, caller, Mode, lambda edit: settings.set_mode(edit, scope, mode, force=force))
+
+
+async def delete_mode(core: Core, caller: Caller, scope: str, *, recursive: bool = False) -> Mode:
+    return await _edit(
+        core, caller, Mode, lambda edit: settings.delete_mode(edit, scope, recursive=recursive)
+    )
+
+
+async def _edit(core: Core, caller: Caller, outcome: type[M], decide: Callable[[Edit], Decision]) -> M:
+    return await core.commit(caller, outcome, lambda state, now_ms: decide(Edit(state, core.box)))

@@ -1,0 +1,77 @@
+"""The settings of a server process. Each is a flag, and a SCHEMALOG_* variable that the flag overrides."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
+
+from registry.errors import SetupError
+from registry.kafka import Kafka
+
+ENV_PREFIX = "SCHEMALOG_"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=ENV_PREFIX, env_nested_delimiter="__", env_ignore_empty=True, frozen=True
+    )
+
+    kafka: str | None = None
+    kafka_option: dict[str, str] = Field(default_factory=dict, repr=False)
+    prefix: str = Field("schemalog", pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")
+    data_dir: Path = Path(".schemalog")
+    host: str = "127.0.0.1"
+    port: int = Field(8081, ge=0, le=65535)
+    advertise_url: str | None = Field(None, pattern=r"^https?://[^/\s]+/?$")
+    secret_key: SecretStr | None = None
+    skip_offset: Annotated[frozenset[int], NoDecode] = frozenset()
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_format: Literal["text", "json"] = "text"
+
+    @classmethod
+    def load(cls, **flags: Any) -> Self:
+        """Flags that were not given are None."""
+        try:
+            return cls(**{name: value for name, value in flags.items() if value is not None})
+        except ValidationError as error:
+            first = error.errors()[0]
+            name = str(first["loc"][0])
+            spelled = f"--{name.replace('_', '-')} ({ENV_PREFIX}{name.upper()})"
+            raise SetupError(f"The setting {spelled} is wrong: {first['msg']}.") from None
+        except SettingsError:
+            raise SetupError(
+                f"{ENV_PREFIX}KAFKA_OPTION is not a JSON object.",
+                f"Or give each option its own variable, as in {ENV_PREFIX}KAFKA_OPTION__SASL_USERNAME.",
+            ) from None
+
+    def cluster(self) -> Kafka | None:
+        return Kafka(self.kafka, self.kafka_option, self.prefix) if self.kafka else None
+
+    def as_environment(self) -> dict[str, str]:
+        """For a child process. Arguments would show passwords to every user of the machine."""
+        values = self.model_dump(mode="json", exclude_none=True) | {
+            "kafka_option": json.dumps(self.kafka_option),
+            "skip_offset": ",".join(map(str, self.skip_offset)),
+            "secret_key": self.secret_key.get_secret_value() if self.secret_key else "",
+        }
+        return {ENV_PREFIX + name.upper(): str(value) for name, value in values.items()}
+
+    @field_validator("kafka_option", mode="before")
+    @classmethod
+    def _spell_as_librdkafka(cls, options: Any) -> Any:
+        """A variable's name cannot hold a dot. `log_level` is the one setting with an underscore."""
+        if not isinstance(options, dict):
+            return options
+        return {
+            name if name == "log_level" else name.replace("_", "."): (
+                value if isinstance(value, str) else json.dumps(value)
+            )
+            for name, value in options.items()
+        }
+
+    @field_validator("skip_offset", mode="before")
+    @classmethod
+    def _split(cls, offsets: Any) -> Any:
+        return offsets.replace(",", " ").split() if isinstance(offsets, str) else offsets

@@ -1,0 +1,101 @@
+"""Soft and permanent deletes. Nothing is deleted while something else depends on it."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from registry.log.commits import Decision
+from registry.subjects import names
+from registry.subjects.edit import Edit
+from registry.subjects.entities import CONTEXTS, SUBJECTS, VERSIONS, Version
+from registry.subjects.errors import (
+    ContextNotEmpty,
+    NotPermitted,
+    StillUsed,
+    SubjectNotSoftDeleted,
+    SubjectSoftDeleted,
+    VersionNotSoftDeleted,
+    VersionSoftDeleted,
+)
+from registry.subjects.names import WhichVersion
+from registry.subjects.settings import check_writable
+from registry.views.table import Marker, Model
+from registry.views.uses import Use, users_of
+
+NAMED_USERS = 10
+
+
+class Deleted(Model):
+    versions: list[int]
+
+
+def delete_subject(edit: Edit, subject: str, *, permanent: bool) -> Decision:
+    summary = edit.subject(subject, deleted=True)
+    if permanent and summary.latest:
+        raise SubjectNotSoftDeleted(subject)
+    if not permanent and not summary.latest:
+        raise SubjectSoftDeleted(subject)
+    check_writable(edit, subject)
+    versions = list(edit.versions(subject, deleted=permanent))
+    _delete(edit, subject, versions, permanent=permanent)
+    return edit.decision("subject.deleted", Deleted(versions=[version.version for version in versions]))
+
+
+def delete_version(edit: Edit, subject: str, which: WhichVersion, *, permanent: bool) -> Decision:
+    version = edit.version(subject, which, deleted=which != "latest")
+    if permanent and not version.deleted:
+        raise VersionNotSoftDeleted(subject, version.version)
+    if not permanent and version.deleted:
+        raise VersionSoftDeleted(subject, version.version)
+    check_writable(edit, subject)
+    _delete(edit, subject, [version], permanent=permanent)
+    return edit.decision("version.deleted", Deleted(versions=[version.version]))
+
+
+def delete_context(edit: Edit, context: str) -> Decision:
+    if context == names.DEFAULT_CONTEXT:
+        raise NotPermitted("The default context cannot be deleted.")
+    if held := edit.all_subjects(names.join(context, "")):
+        raise ContextNotEmpty(
+            f"The context '{context}' is not empty: it holds '{held[0].name}'.",
+            "Delete its subjects permanently first.",
+        )
+    if CONTEXTS.get(edit.state, context):
+        edit.add(CONTEXTS.delete(context))
+        edit.touch("context", context)
+    return edit.decision("context.deleted", Marker())
+
+
+def check_unused(edit: Edit, versions: Sequence[Version], *, permanent: bool) -> None:
+    """Referrers that go in the same commit do not count."""
+    going = {(version.subject, version.version) for version in versions}
+    for version in versions:
+        uses = users_of(edit.state, VERSIONS.key(version.subject, version.version))
+        _refuse_if_any(
+            f"version {version.version} of subject '{version.subject}'",
+            (
+                use
+                for use in uses
+                if (permanent or not use.dormant)
+                and (use.kind != "subject" or (use.name, use.version) not in going)
+            ),
+        )
+
+
+def _delete(edit: Edit, subject: str, versions: Sequence[Version], *, permanent: bool) -> None:
+    check_unused(edit, versions, permanent=permanent)
+    for version in versions:
+        if permanent:
+            edit.erase_version(version)
+        else:
+            edit.put_version(version.model_copy(update={"deleted": True}))
+    if next(edit.versions(subject, deleted=permanent), None) is None:
+        _refuse_if_any(f"subject '{subject}'", users_of(edit.state, SUBJECTS.key(subject)))
+        if permanent:
+            edit.drop_settings(subject)
+    edit.touch("subject", subject, versions=[version.version for version in versions], permanent=permanent)
+
+
+def _refuse_if_any(target: str, uses: Iterable[Use]) -> None:
+    if named := [str(use) for use in islice(uses, NAMED_USERS + 1)]:
+        listed = ", ".join(named[:NAMED_USERS]) + (" and more" if len(named) > NAMED_USERS else "")
+        raise StillUsed(f"One or more references exist to {target}: {listed}.", "Remove those first.")

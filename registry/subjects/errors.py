@@ -1,0 +1,96 @@
+"""Refusals about subjects. Messages that Confluent clients match on begin with Confluent's words."""
+
+from registry.errors import NotFound, Refusal
+
+
+class SubjectNotFound(NotFound):
+    def __init__(self, subject: str, hint: str = "") -> None:
+        super().__init__(f"Subject '{subject}' not found.", hint)
+        self.subject = subject
+
+
+class VersionNotFound(NotFound):
+    def __init__(self, version: int | str) -> None:
+        super().__init__(f"Version {version} not found.")
+
+
+class SchemaNotFound(NotFound):
+    def __init__(self, name: int | str | None = None) -> None:
+        super().__init__("Schema not found" if name is None else f"Schema {name} not found")
+
+
+class ConfigNotSet(NotFound):
+    def __init__(self, subject: str) -> None:
+        super().__init__(f"Subject '{subject}' does not have subject-level compatibility configured")
+
+
+class ModeNotSet(NotFound):
+    def __init__(self, subject: str) -> None:
+        super().__init__(f"Subject '{subject}' does not have subject-level mode configured")
+
+
+class SubjectSoftDeleted(Refusal):
+    def __init__(self, subject: str) -> None:
+        super().__init__(
+            f"Subject '{subject}' was soft deleted.", "Set permanent=true to delete permanently."
+        )
+
+
+class SubjectNotSoftDeleted(Refusal):
+    def __init__(self, subject: str) -> None:
+        super().__init__(
+            f"Subject '{subject}' was not deleted first before being permanently deleted.",
+            "Delete it without permanent=true first.",
+        )
+
+
+class VersionSoftDeleted(Refusal):
+    def __init__(self, subject: str, version: int) -> None:
+        super().__init__(
+            f"Subject '{subject}' Version {version} was soft deleted.",
+            "Set permanent=true to delete permanently.",
+        )
+
+
+class VersionNotSoftDeleted(Refusal):
+    def __init__(self, subject: str, version: int) -> None:
+        super().__init__(
+            f"Subject '{subject}' Version {version} was not deleted first before being permanently deleted.",
+            "Delete it without permanent=true first, and then name it by number.",
+        )
+
+
+class InvalidSubject(Refusal):
+    pass
+
+
+class InvalidVersion(Refusal):
+    def __init__(self, version: str) -> None:
+        super().__init__(
+            f"The specified version '{version}' is not a valid version id.",
+            'Allowed values are between [1, 2^31-1] and the string "latest".',
+        )
+
+
+class InvalidConfig(Refusal):
+    pass
+
+
+class InvalidMode(Refusal):
+    pass
+
+
+class InvalidRuleSet(Refusal):
+    pass
+
+
+class NotPermitted(Refusal):
+    pass
+
+
+class StillUsed(Refusal):
+    pass
+
+
+class ContextNotEmpty(Refusal):
+    pass

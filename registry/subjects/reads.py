@@ -1,0 +1,194 @@
+"""Answers about subjects from one state. Nothing here parses a schema."""
+
+from collections.abc import Iterator
+from typing import TypeVar
+
+from registry.formats.base import Dependency, InvalidSchema, Source
+from registry.log.secrets import SecretBox
+from registry.subjects import names
+from registry.subjects.entities import (
+    CONFIGS,
+    CONTEXTS,
+    GUIDS,
+    MODES,
+    SCHEMAS,
+    SUBJECTS,
+    VERSIONS,
+    Config,
+    Content,
+    ModeName,
+    StoredSchema,
+    Subject,
+    Version,
+)
+from registry.subjects.errors import SchemaNotFound, SubjectNotFound, VersionNotFound
+from registry.subjects.names import ANY_CONTEXT, DEFAULT_CONTEXT, GLOBAL_CONTEXT, WhichVersion
+from registry.views.state import State
+from registry.views.table import M, Table
+from registry.views.uses import Use, users_of
+
+MAX_DEPENDENCIES = 1000
+DEFAULT_CONFIG = Config(compatibility_level="BACKWARD")
+
+_INHERITED = (
+    "compatibility_level",
+    "compatibility_policy",
+    "compatibility_group",
+    "normalize",
+    "validate_fields",
+    "validate_new_schemas",
+    "validate_rules",
+)
+Sealable = TypeVar("Sealable", bound=Content | Config)
+
+
+class Subjects:
+    def __init__(self, state: State, box: SecretBox | None = None) -> None:
+        """Without a box, sensitive metadata stays sealed; that is enough to check payloads."""
+        self.state = state
+        self.box = box
+
+    def subject(self, name: str, *, deleted: bool = False) -> Subject:
+        subject = SUBJECTS.get(self.state, name)
+        if subject is None or (subject.latest is None and not deleted):
+            raise SubjectNotFound(name)
+        return subject
+
+    def all_subjects(self, prefix: str = ANY_CONTEXT) -> list[Subject]:
+        """By name, soft-deleted ones too."""
+        found = [subject for subject in SUBJECTS.scan(self.state) if names.has_prefix(subject.name, prefix)]
+        return sorted(found, key=lambda subject: subject.name)
+
+    def contexts(self) -> list[str]:
+        return sorted({DEFAULT_CONTEXT, *(name for (name,) in CONTEXTS.paths(self.state))})
+
+    def versions(self, subject: str, *, deleted: bool = False, reverse: bool = False) -> Iterator[Version]:
+        return (v for v in VERSIONS.scan(self.state, subject, reverse=reverse) if deleted or not v.deleted)
+
+    def latest(self, subject: str) -> Version | None:
+        summary = SUBJECTS.get(self.state, subject)
+        return VERSIONS.get(self.state, subject, summary.latest) if summary and summary.latest else None
+
+    def version(self, subject: str, which: WhichVersion, *, deleted: bool = False) -> Version:
+        found = self.latest(subject) if which == "latest" else VERSIONS.get(self.state, subject, which)
+        if found is None or (found.deleted and not deleted):
+            self.subject(subject, deleted=deleted)
+            raise VersionNotFound(which)
+        return found
+
+    def namesakes(self, subject: str) -> Iterator[str]:
+        """Where to look for a subject: one that names no context may be in any, the default one first."""
+        yield names.canonical(subject)
+        if not names.is_qualified(subject):
+            yield from (names.join(other, subject) for other in self.contexts() if other != DEFAULT_CONTEXT)
+
+    def schema(self, context: str, schema_id: int) -> StoredSchema:
+        schema = SCHEMAS.get(self.state, context, schema_id)
+        if schema is None:
+            raise SchemaNotFound(schema_id)
+        return self._opened(schema)
+
+    def schema_of(self, version: Version) -> StoredSchema:
+        return self.schema(version.context, version.id)
+
+    def ids_with_guid(self, guid: str) -> list[tuple[str, int]]:
+        return sorted((context, int(number)) for context, number in GUIDS.paths(self.state, guid))
+
+    def holders(self, context: str, schema_id: int, *, deleted: bool = False) -> list[Use]:
+        """The versions that have this id, by subject and number."""
+        uses = users_of(self.state, SCHEMAS.key(context, schema_id))
+        return sorted((use for use in uses if deleted or not use.dormant), key=lambda use: use.name)
+
+    def holder(self, context: str, schema_id: int, subject: str | None = None) -> Version | None:
+        """One version that has this id, in `subject` if one is named. Thousands may share an id."""
+        after = None if subject is None else VERSIONS.key(subject, 0)
+        use = next(users_of(self.state, SCHEMAS.key(context, schema_id), after), None)
+        if use is None or use.version is None or subject not in (None, use.name):
+            return None
+        return VERSIONS.get(self.state, use.name, use.version)
+
+    def locate_id(self, schema_id: int, subject: str = "") -> tuple[StoredSchema, Version | None]:
+        """A subject is a hint as to the context. One that does not hold the id is no error."""
+        context, name = names.split(subject)
+        for candidate in self.namesakes(subject) if name else ():
+            if version := self.holder(names.context_of(candidate), schema_id, candidate):
+                return self.schema_of(version), version
+        return self.schema(context, schema_id), self.holder(context, schema_id)
+
+    def referrers(self, version: Version, *, deleted: bool = False) -> list[Version]:
+        uses = users_of(self.state, VERSIONS.key(version.subject, version.version))
+        return [
+            self.version(use.name, use.version, deleted=True)
+            for use in uses
+            if use.kind == "subject" and use.version and (deleted or not use.dormant)
+        ]
+
+    def source(self, content: Content, context: str) -> Source:
+        """The text with everything it refers to, each dependency before its first referrer."""
+        ordered: list[Dependency] = []
+        seen: set[str] = set()
+        # An explicit stack, since a chain of references can be longer than Python's.
+        stack = [(iter(content.references), context, Dependency("", ""))]
+        while stack:
+            references, referrer_context, referrer = stack[-1]
+            reference = next(references, None)
+            if reference is None:
+                stack.pop()
+                ordered.append(referrer)
+            elif reference.name not in seen:
+                seen.add(reference.name)
+                if len(seen) > MAX_DEPENDENCIES:
+                    raise InvalidSchema(f"The schema depends on more than {MAX_DEPENDENCIES} others.")
+                subject = names.within(referrer_context, reference.subject)
+                version = VERSIONS.get(self.state, subject, reference.version)
+                schema = SCHEMAS.get(self.state, version.context, version.id) if version else None
+                if schema is None:
+                    raise missing_reference(reference.name, subject, reference.version)
+                if schema.format != content.format:
+                    raise InvalidSchema(
+                        f"Reference '{reference.name}' is {schema.format}, not {content.format}."
+                    )
+                dependency = Dependency(reference.name, schema.text, subject, reference.version)
+                stack.append((iter(schema.references), schema.context, dependency))
+        return Source(content.format, content.text, tuple(ordered[:-1]))
+
+    def knows(self, subject: str) -> bool:
+        return any(self.state.get(table.key(names.canonical(subject))) for table in (SUBJECTS, CONFIGS))
+
+    def unaliased(self, subject: str) -> str:
+        config = CONFIGS.get(self.state, names.canonical(subject))
+        return names.within(names.context_of(subject), config.alias) if config and config.alias else subject
+
+    def own_config(self, scope: str) -> Config | None:
+        config = CONFIGS.get(self.state, scope)
+        return config and self._opened(config)
+
+    def config(self, scope: str) -> Config:
+        """The config in force. The narrowest entry is used, and wider ones fill in its unset settings."""
+        entries = [*self._entries(CONFIGS, scope), DEFAULT_CONFIG]
+        filled = {
+            name: next((value for entry in entries if (value := getattr(entry, name)) is not None), None)
+            for name in _INHERITED
+        }
+        return self._opened(entries[0].model_copy(update=filled))
+
+    def mode(self, scope: str) -> ModeName:
+        return next((entry.mode for entry in self._entries(MODES, scope)), "READWRITE")
+
+    def sealed(self, value: Sealable) -> Sealable:
+        assert self.box, "only a node with a secret key writes"
+        return value.map_sensitive(self.box.seal)  # type: ignore[return-value]
+
+    def _opened(self, value: Sealable) -> Sealable:
+        return value.map_sensitive(self.box.open) if self.box else value  # type: ignore[return-value]
+
+    def _entries(self, table: Table[M], scope: str) -> Iterator[M]:
+        wider = [scope, names.join(names.context_of(scope), ""), names.join(GLOBAL_CONTEXT, "")]
+        return (entry for name in dict.fromkeys(wider) if (entry := table.get(self.state, name)) is not None)
+
+
+def missing_reference(name: str, subject: str, version: int) -> InvalidSchema:
+    return InvalidSchema(
+        f"Reference '{name}' names version {version} of subject '{subject}', which does not exist.",
+        "Register that schema first.",
+    )

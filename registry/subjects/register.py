@@ -1,0 +1,154 @@
+"""Registering a schema. The slow part is done up front, and only ids are left for the writer's queue."""
+
+from registry.errors import NotFound
+from registry.formats.base import InvalidSchema
+from registry.log.commits import Decision
+from registry.log.group import Decide
+from registry.subjects import compatibility, drafts, names
+from registry.subjects.contract import VERSION_PROPERTY, Metadata, merge_metadata, property_of
+from registry.subjects.drafts import Candidate, Draft
+from registry.subjects.edit import Edit, match_digest
+from registry.subjects.entities import VERSIONS, Config, Version
+from registry.subjects.errors import NotPermitted
+from registry.subjects.reads import Subjects
+from registry.subjects.settings import check_writable
+from registry.views.state import State
+from registry.views.table import Model
+from registry.views.uses import users_of
+
+ACTION = "version.registered"
+
+
+class Registered(Model):
+    id: int
+    version: int
+
+
+def already_registered(subjects: Subjects, subject: str, draft: Draft) -> Registered | None:
+    """The live version that this request repeats. It is returned in every mode, and with no check."""
+    config = subjects.config(subject)
+    if not draft.text or subjects.latest(subject) is None:
+        return None
+    candidate = drafts.parse_draft(subjects, subject, draft, config)
+    wrapped = (
+        config.default_metadata,
+        config.override_metadata,
+        config.default_rule_set,
+        config.override_rule_set,
+    )
+    found = None if any(wrapped) else drafts.find_version(subjects, subject, candidate, draft.version)
+    if found is None and subjects.mode(subject) != "IMPORT":
+        found = _find_inherited(
+            subjects, subject, draft, drafts.inherit(subjects, subject, candidate, config)
+        )
+    return Registered(id=found.id, version=found.version) if found and draft.id in (None, found.id) else None
+
+
+def prepare_register(subjects: Subjects, subject: str, draft: Draft, *, force: bool = False) -> Decide:
+    names.check_subject(subject)
+    if known := already_registered(subjects, subject, draft):
+        return lambda state, now_ms: Decision(known)
+    _check_mode(subjects, subject, draft)
+    config = subjects.config(subject)
+    candidate = drafts.parse_draft(subjects, subject, draft, config)
+    number = drafts.next_version(subjects, subject)
+    if draft.id is not None:
+        number = draft.version if draft.version and draft.version > 0 else number
+    else:
+        candidate = drafts.inherit(subjects, subject, candidate, config)
+        if found := _find_inherited(subjects, subject, draft, candidate):
+            return lambda state, now_ms: Decision(Registered(id=found.id, version=found.version))
+        candidate = _numbered(candidate, draft, number)
+        check_new(subjects, subject, candidate, config)
+        if not force and (verdict := compatibility.judge(subjects, subject, candidate, config)).conflicts:
+            raise compatibility.Incompatible(subject, verdict)
+    if number > names.MAX_NUMBER:
+        raise NotPermitted(f"Subject '{subject}' has no version numbers left.", "Use another subject.")
+    digest = match_digest(candidate.content, candidate.schema)
+
+    def decide(state: State, now_ms: int) -> Decision:
+        edit, context = Edit(state, subjects.box), names.context_of(subject)
+        schema_id = edit.id_for(context, candidate.content) if draft.id is None else draft.id
+        version = Version(subject=subject, version=number, id=schema_id, time_ms=now_ms, match_digest=digest)
+        _add_version(edit, version, candidate)
+        return edit.decision(ACTION, Registered(id=schema_id, version=number))
+
+    return decide
+
+
+def check_new(subjects: Subjects, subject: str, candidate: Candidate, config: Config) -> None:
+    """What is asked of a new schema, but not of a stored or an imported one."""
+    if config.validate_new_schemas is not False:
+        candidate.schema.validate()
+    if candidate.content.rule_set and config.validate_rules is not False:
+        candidate.content.rule_set.check()
+    for reference in candidate.content.references:
+        target = names.within(names.context_of(subject), reference.subject)
+        try:
+            subjects.version(target, reference.version)
+        except NotFound:
+            raise InvalidSchema(
+                f"Reference '{reference.name}' names version {reference.version} of subject '{target}', "
+                "which is deleted.",
+                "Refer to a live version.",
+            ) from None
+
+
+def _find_inherited(subjects: Subjects, subject: str, draft: Draft, candidate: Candidate) -> Version | None:
+    inherited = draft.metadata is None
+    return drafts.find_version(subjects, subject, candidate, draft.version, ignore_version_property=inherited)
+
+
+def _check_mode(subjects: Subjects, subject: str, draft: Draft) -> None:
+    check_writable(subjects, subject)
+    importing = subjects.mode(subject) == "IMPORT"
+    if draft.id is not None and not importing:
+        raise NotPermitted(
+            f"Subject {subject} is not in import mode, so the schema may not bring its own id.",
+            "Leave out the id, or set the mode to IMPORT.",
+        )
+    if draft.id is None and importing:
+        raise NotPermitted(
+            f"Subject {subject} is not in read-write mode: in IMPORT mode a schema must bring its id.",
+            "Send an id, or set the mode to READWRITE.",
+        )
+
+
+def _numbered(candidate: Candidate, draft: Draft, number: int) -> Candidate:
+    """An explicit version is a compare-and-set. Once a subject records its numbers, it goes on doing so."""
+    stated = property_of(draft.metadata, VERSION_PROPERTY)
+    for asked in (str(draft.version or 0), stated or "0"):
+        if asked not in ("0", "-1", str(number)):
+            raise InvalidSchema(
+                f"Version is not one more than previous version: the next is {number}, not {asked}.",
+                "Read the latest version and try again.",
+            )
+    content = candidate.content
+    if not draft.version and property_of(content.metadata, VERSION_PROPERTY) is None:
+        return candidate
+    numbered = merge_metadata(content.metadata, Metadata(properties={VERSION_PROPERTY: str(number)}))
+    return candidate.with_contract(numbered, content.rule_set)
+
+
+def _add_version(edit: Edit, version: Version, candidate: Candidate) -> None:
+    subject, previous = version.subject, edit.latest(version.subject)
+    taken = VERSIONS.get(edit.state, subject, version.version)
+    if taken and taken.id != version.id:
+        raise NotPermitted(
+            f"Version {version.version} of subject '{subject}' already has id {taken.id}.",
+            "Import it under another version, or delete that one permanently first.",
+        )
+    edit.store_schema(version.context, version.id, candidate.content)
+    for old in list(drafts.same_text_versions(edit, subject, candidate)):
+        unused = next(users_of(edit.state, VERSIONS.key(subject, old.version)), None) is None
+        if old.deleted and old.id == version.id and old.version < version.version and unused:
+            edit.erase_version(old)
+    edit.put_version(version, candidate.posted_text)
+    edit.touch(
+        "subject",
+        subject,
+        version=version.version,
+        id=version.id,
+        format=candidate.content.format,
+        previous_version=previous.version if previous else None,
+    )

@@ -1,0 +1,79 @@
+"""Registry nodes for tests: in a thread where speed matters, as a process where signals do."""
+
+import sys
+import threading
+from concurrent.futures import Future
+from contextlib import contextmanager
+
+import httpx
+
+from registry.dev.children import Child
+from registry.dev.ports import free_port
+from registry.node import Node
+from registry.settings import Settings
+from tests.support.waiting import wait_until
+
+SCHEMALOG = [sys.executable, "-P", "-m", "registry.cli"]
+SECRET_KEY = "a key that every test node shares"
+
+
+def settings_for(data_dir, kafka=None, **others):
+    cluster = {"kafka": kafka.hosts, "kafka_option": kafka.options, "prefix": kafka.prefix} if kafka else {}
+    return Settings(**{"data_dir": data_dir, "port": 0, "secret_key": SECRET_KEY, **cluster, **others})
+
+
+def http_client(url):
+    return httpx.Client(base_url=url, timeout=60, trust_env=False, verify=False)
+
+
+@contextmanager
+def running_node(data_dir, kafka=None, log=None, **others):
+    """A started `Node` in this process, with an httpx client at `.http`. Without `kafka`, on a local log."""
+    node, ready = Node(settings_for(data_dir, kafka, **others), log), Future()
+
+    def run():
+        try:
+            node.run(on_ready=lambda: ready.set_result(None))
+        except Exception as error:
+            ready.set_exception(error)
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    try:
+        ready.result(60)
+        with http_client(node.url) as node.http:
+            yield node
+    finally:
+        node.stop()
+        thread.join()
+
+
+class NodeProcess:
+    """`schemalog serve` as a child, which keeps its port and data across restarts."""
+
+    def __init__(self, data_dir, kafka=None, command=(*SCHEMALOG, "serve"), **others):
+        self.settings = settings_for(data_dir, kafka, port=free_port(), **others)
+        self.url = f"http://127.0.0.1:{self.settings.port}"
+        self.http = http_client(self.url)
+        self._command = command
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.child.kill()
+        self.http.close()
+
+    def start(self, wait=True):
+        log_path = self.settings.data_dir / "node.log"
+        self.child = Child(self._command, log_path=log_path, env=self.settings.as_environment())
+        if wait:
+            wait_until(self.is_ready, what=f"{self.url} to be ready")
+        return self
+
+    def is_ready(self):
+        assert self.child.poll() is None, self.child.log_tail()
+        try:
+            return self.http.get("/readyz").is_success
+        except httpx.TransportError:
+            return False
