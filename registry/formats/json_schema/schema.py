@@ -1,0 +1,95 @@
+"""JSON Schema behind the interface that all formats share."""
+
+from functools import cached_property
+from itertools import islice
+from typing import Self
+
+from registry.formats import json_text
+from registry.formats.base import (
+    ROOT_PATH,
+    Check,
+    Comparison,
+    Conflict,
+    Decode,
+    Field,
+    InvalidSchema,
+    Schema,
+    Source,
+    Tags,
+)
+from registry.formats.json_schema import payloads
+from registry.formats.json_schema.advice import explain
+from registry.formats.json_schema.comparison import Comparer, Finding, TooManySteps
+from registry.formats.json_schema.fields import list_fields
+from registry.formats.json_schema.reading import Graph, read
+from registry.formats.json_schema.tags import read_tags, retag
+from registry.formats.json_schema.validator import Validator
+from registry.formats.json_schema.witnesses import Witnesses
+
+MAX_CONFLICTS = 50
+_TOO_COMPLEX = Conflict(
+    ROOT_PATH,
+    "TOO_COMPLEX_TO_COMPARE",
+    "The schemas have too many combinations of branches to compare, so they cannot be called compatible.",
+    'Keep branches in their old order, and give each a "title" or a "const" property that stays the same.',
+)
+
+
+class JsonSchema(Schema):
+    def __init__(self, canonical: str, graph: Graph) -> None:
+        self._canonical = canonical
+        self._graph = graph
+
+    @classmethod
+    def parse(cls, source: Source) -> Self:
+        document = json_text.load(source.text)
+        return cls(json_text.dump(document), read(document, source.dependencies))
+
+    def validate(self) -> None:
+        if self._graph.flaws:
+            raise InvalidSchema(self._graph.flaws[0].message, self._graph.flaws[0].hint)
+        self.checker()  # refuses a pattern that cannot be run
+
+    @property
+    def canonical(self) -> str:
+        return self._canonical
+
+    @cached_property
+    def normalized(self) -> str:
+        return json_text.dump(self._graph.root.place.raw, sort_keys=True)
+
+    def conflicts(self, writer: Self, comparison: Comparison) -> list[Conflict]:
+        findings: list[Finding] = []
+        search = Comparer(comparison.lenient).findings(writer._graph.root, self._graph.root)
+        try:
+            findings.extend(islice(search, MAX_CONFLICTS))
+        except TooManySteps:
+            if not findings:
+                return [_TOO_COMPLEX]
+        if not findings:
+            return []
+        try:
+            witnesses = Witnesses(writer._validator, self._validator)
+        except InvalidSchema:
+            return [explain(finding, comparison, None) for finding in findings]
+        return list(dict.fromkeys(explain(found, comparison, witnesses.find(found)) for found in findings))
+
+    def checker(self, message_indexes: tuple[int, ...] = ()) -> Check:
+        """Raises InvalidSchema if a stored schema has a pattern that cannot be run."""
+        return payloads.checker(self._validator)
+
+    def decoder(self, message_indexes: tuple[int, ...] = (), reader: Self | None = None) -> Decode:
+        return payloads.decoder(reader._graph.root if reader else None)
+
+    def fields(self) -> dict[str, Field]:
+        return list_fields(self._graph.root)
+
+    def tags(self) -> Tags:
+        return read_tags(self._graph.root)
+
+    def retagged(self, add: Tags, remove: Tags) -> str:
+        return retag(self._graph.root, add, remove)
+
+    @cached_property
+    def _validator(self) -> Validator:
+        return Validator(self._graph.nodes)

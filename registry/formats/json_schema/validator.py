@@ -1,0 +1,132 @@
+"""Runs a graph on jsonschema-rs, as one 2020-12 document that refers to nothing outside itself."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+from registry.formats.base import InvalidSchema
+from registry.formats.json_schema.documents import SCHEMA_LISTS, SCHEMA_MAPS, SINGLE_SCHEMAS
+from registry.formats.json_schema.nodes import KEYWORDS_OF_TYPE, UNIONS, Node
+from registry.formats.json_schema.patterns import (
+    MAX_UNANCHORED_CHARACTERS,
+    Pattern,
+    compile_pattern,
+    compile_schemas,
+    finds,
+)
+from registry.formats.json_schema.values import is_number, show
+
+Test = Callable[[Any], bool]
+
+
+class Validator:
+    """Only ever asks the library yes or no: its error reports take exponential time on recursive unions."""
+
+    def __init__(self, nodes: list[Node]) -> None:
+        """Raises InvalidSchema for a pattern that cannot be run."""
+        self.root = nodes[0]
+        self._nodes = nodes
+        self._patterns = {text: _compiled(text, node) for node in nodes for text in _patterns_of(node)}
+        self._backtracks = any(pattern.backtracks for pattern in self._patterns.values())
+        self._keyword_tests: dict[tuple[int, str], Test] = {}
+        self.needs_exact_numbers = any(map(_compares_numbers, nodes))
+        targets = {self.root, *(target for node in nodes for target in node.children("$ref"))}
+
+        def inline(node: Node) -> Any:
+            return _link(node) if node in targets else self._write(node.keywords, inline)
+
+        schemas = [self._write(node.keywords, inline) if node in targets else True for node in nodes]
+        self.is_valid = self._compile(schemas, _link(self.root))
+
+    def accepts(self, node: Node, value: Any) -> bool:
+        return self._is_valid_by_index({str(node.index): value})
+
+    def satisfies(self, node: Node, keyword: str, value: Any) -> bool:
+        """Tests one keyword that holds no subschema."""
+        key = (node.index, keyword)
+        if key not in self._keyword_tests:
+            alone = self._write({keyword: node.keywords[keyword]}, _link)
+            self._keyword_tests[key] = self._compile([alone], {"$ref": "#/schemas/0"})
+        return self._keyword_tests[key](value)
+
+    @cached_property
+    def _is_valid_by_index(self) -> Test:
+        schemas = [self._write(node.keywords, _link) for node in self._nodes]
+        by_index = {str(node.index): _link(node) for node in self._nodes}
+        # With `additionalProperties` the library looks up the value's one name, instead of trying each index.
+        entry = {"properties": by_index, "additionalProperties": False}
+        return self._compile([*schemas, entry], {"$ref": f"#/schemas/{len(schemas)}"})
+
+    def _compile(self, schemas: list[Any], entry: dict[str, Any]) -> Test:
+        try:
+            return compile_schemas(schemas, entry, self._backtracks).is_valid
+        except ValueError as error:
+            cause = show(str(error).partition("\n")[0])
+            raise InvalidSchema(f"The schema cannot be turned into a validator: {cause}.") from None
+
+    def _write(self, keywords: dict[str, Any], write_child: Callable[[Node], Any]) -> Any:
+        if any(keywords.get(keyword) == [] for keyword in ("type", "enum", *UNIONS)):
+            return False
+        schema: dict[str, Any] = {}
+        for keyword, value in keywords.items():
+            if keyword == "$ref":
+                schema |= _link(value)
+            elif keyword in SINGLE_SCHEMAS:
+                schema[keyword] = write_child(value)
+            elif keyword in SCHEMA_MAPS:
+                schema[keyword] = {name: write_child(child) for name, child in value.items()}
+            elif keyword not in SCHEMA_LISTS:
+                schema[keyword] = value
+            elif value:
+                schema[keyword] = [write_child(child) for child in value]
+        rest = schema.pop("additionalItems", None)
+        if rest is not None and "prefixItems" in keywords:
+            schema["items"] = rest
+        if by_pattern := schema.get("patternProperties"):
+            schema["patternProperties"] = {self._patterns[text].text: by_pattern[text] for text in by_pattern}
+        if "pattern" in schema:
+            pattern = self._patterns[schema.pop("pattern")]
+            match = {"pattern": pattern.text}
+            if pattern.needs_short_text:
+                guarded = {"if": {"maxLength": MAX_UNANCHORED_CHARACTERS}, "then": match, "else": False}
+                schema.setdefault("allOf", []).append(guarded)
+            else:
+                schema |= match
+        return schema
+
+
+def member_schemas(node: Node, name: str) -> list[Node]:
+    """What `node` itself demands of the property `name`."""
+    keywords = node.keywords
+    found = [child for text, child in keywords.get("patternProperties", {}).items() if finds(text, name)]
+    if name in keywords.get("properties", ()):
+        found.append(keywords["properties"][name])
+    return found or list(node.children("additionalProperties"))
+
+
+def _link(node: Node) -> dict[str, Any]:
+    return {"$ref": f"#/schemas/{node.index}"}
+
+
+def _patterns_of(node: Node) -> Iterator[str]:
+    if "pattern" in node.keywords:
+        yield node.keywords["pattern"]
+    yield from node.keywords.get("patternProperties", ())
+
+
+def _compiled(text: str, node: Node) -> Pattern:
+    pattern = compile_pattern(text)
+    if pattern is None:
+        raise InvalidSchema(
+            f"The pattern {show(text)} at {node.place} is not a regular expression that can be run.",
+            "Check its brackets and escapes, and replace very large {n,m} counts with maxLength.",
+        )
+    return pattern
+
+
+def _compares_numbers(node: Node) -> bool:
+    keywords = node.keywords
+    listed = [*keywords.get("enum", ()), keywords.get("const")]
+    return not keywords.keys().isdisjoint(KEYWORDS_OF_TYPE["number"]) or any(
+        is_number(value) or isinstance(value, dict | list) for value in listed
+    )
