@@ -1,0 +1,62 @@
+"""Turns a schema and its references, each text or a base64 descriptor, into linked files."""
+
+import re
+from collections.abc import Mapping
+from functools import cache, lru_cache
+
+from registry.formats.base import InvalidSchema, Source
+from registry.formats.protobuf import builtin, descriptor, parser, tree
+from registry.formats.protobuf.linker import Index, Linker, Unit, index
+from registry.formats.protobuf.printer import print_file
+
+# Every statement of .proto text holds a `;` or a `{`, so only a comment could pass for base64.
+_BASE64 = re.compile(r"\s*+(?!//)[A-Za-z0-9+/\r\n]++={0,2}\s*")
+
+
+def load(source: Source) -> Linker:
+    given: dict[str, Unit] = {}
+    for dependency in source.dependencies:
+        try:
+            given[dependency.name] = _read(dependency.name, dependency.text, given)
+        except InvalidSchema as error:
+            message = f"The reference {dependency.name!r} cannot be read. {error.message}"
+            raise InvalidSchema(message, error.hint) from None
+    return _link(_read("", source.text, given), given)
+
+
+def _read(path: str, text: str, given: Mapping[str, Unit], *, is_builtin: bool = False) -> Unit:
+    if not _BASE64.fullmatch(text):
+        return Unit(path, text, _parse_shared(text), is_builtin=is_builtin)
+
+    def link_options(file: tree.File) -> Linker:
+        return _link(Unit(path, "", file, from_descriptor=True), given, builtin.DESCRIPTOR_FILE)
+
+    text = print_file(descriptor.read(text, link_options))
+    try:
+        return Unit(path, text, _parse_shared(text), from_descriptor=True, is_builtin=is_builtin)
+    except InvalidSchema as error:
+        raise InvalidSchema(f"The descriptor has no valid text. {error.message}", descriptor.HINT) from None
+
+
+_parse_shared = lru_cache(maxsize=128)(parser.parse)
+
+
+def _link(root: Unit, given: Mapping[str, Unit], *also: str) -> Linker:
+    imports = dict(given)
+    pending = [*also, *(found.path for unit in (root, *given.values()) for found in unit.file.imports)]
+    while pending:
+        path = pending.pop()
+        if path not in imports and path in builtin.PATHS:
+            imports[path] = builtin_unit(path)
+            pending += [found.path for found in imports[path].file.imports]
+    return Linker(root, imports, _builtin_index)
+
+
+@cache
+def builtin_unit(path: str) -> Unit:
+    return _read(path, builtin.source(path), {}, is_builtin=True)
+
+
+@cache
+def _builtin_index() -> Index:
+    return index(map(builtin_unit, builtin.PATHS))
