@@ -1,8 +1,18 @@
 """The public imports. Everything under `registry` and `streams` is internal."""
 
 from registry.client import Client
-from registry.client.http import ApiError
+from registry.client.http import ApiError, IncompatibleSchema
+from registry.client.schemas import Reference
 from registry.errors import SchemalogError, Unavailable
 from registry.formats.base import BadPayload, InvalidSchema
 
-__all__ = ["ApiError", "BadPayload", "Client", "InvalidSchema", "SchemalogError", "Unavailable"]
+__all__ = [
+    "ApiError",
+    "BadPayload",
+    "Client",
+    "IncompatibleSchema",
+    "InvalidSchema",
+    "Reference",
+    "SchemalogError",
+    "Unavailable",
+]

@@ -65,7 +65,9 @@ CODES: dict[type[SchemalogError], tuple[int, str]] = {
 }
 
 
-def error_response(error: SchemalogError, *, confluent: bool) -> Response:
+def error_response(
+    error: SchemalogError, *, confluent: bool, extra: dict[str, Any] | None = None
+) -> Response:
     if isinstance(error, HttpError):
         number, code = error.status, "not_found" if error.status == 404 else "bad_request"
     else:
@@ -73,7 +75,7 @@ def error_response(error: SchemalogError, *, confluent: bool) -> Response:
     body: dict[str, Any]
     if confluent:
         message = incompatibility_message(error) if isinstance(error, Incompatible) else str(error)
-        body = {"error_code": number, "message": _encodable(message)}
+        body = {"error_code": number, "message": _encodable(message), **(extra or {})}
     else:
         body = {"code": code, "message": _encodable(error.message), "hint": _encodable(error.hint)}
     if isinstance(error, Incompatible):

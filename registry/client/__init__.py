@@ -5,10 +5,14 @@ from typing import Self
 
 from registry.client.changes import ChangeCalls
 from registry.client.http import Http
+from registry.client.payloads import PayloadCalls
+from registry.client.schemas import SchemaCalls
 
 
 class Client(
     ChangeCalls,
+    PayloadCalls,
+    SchemaCalls,
 ):
     """A connection to schemalog. `url` is one URL or several, and defaults to SCHEMALOG_URL."""
 

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -23,6 +24,11 @@ class ApiError(Refusal):
         self.status = status
         self.code: str | int = body.get("code") or body.get("error_code") or status
         self.conflicts: list[dict[str, Any]] = body.get("conflicts", [])
+        self.body = body
+
+
+class IncompatibleSchema(ApiError):
+    """Each of `conflicts` has a `path`, a `kind`, a `message`, a `fix`, and a `witness` or None."""
 
 
 def segment(name: str) -> str:
@@ -45,6 +51,7 @@ class Http:
         self._retries = retries
         self.timeout_s = timeout_s
         self._revision = 0
+        self._lock = threading.Lock()
         token = token or os.environ.get("SCHEMALOG_TOKEN")
         self._client = httpx.Client(
             timeout=httpx.Timeout(timeout_s, connect=min(timeout_s, 3)),
@@ -88,7 +95,9 @@ class Http:
                 self._urls = [url, *(other for other in self._urls if other != url)]
                 if not response.is_success:
                     raise _refusal(response)
-                self._revision = max(self._revision, int(response.headers.get("Schemalog-Revision", 0)))
+                revision = int(response.headers.get("Schemalog-Revision", 0))
+                with self._lock:
+                    self._revision = max(self._revision, revision)
                 return response
         raise failure
 
@@ -115,7 +124,8 @@ def _shown(url: httpx.URL) -> str:
 def _refusal(response: httpx.Response) -> ApiError:
     try:
         body = response.json()
-        return ApiError(response.status_code, body.get("error", body))
+        error = body.get("error", body)
+        return (IncompatibleSchema if error.get("conflicts") else ApiError)(response.status_code, error)
     except (ValueError, AttributeError, KeyError, TypeError):
         message = f"{_shown(response.url)} answered {response.status_code} {response.reason_phrase}."
         return ApiError(response.status_code, {"message": message, "hint": "Check the URL."})

@@ -6,9 +6,11 @@ from fastapi import Response
 
 from registry.api.confluent.http import Call, TheCall, reply
 from registry.api.confluent.shapes import schema_body
+from registry.api.errors import error_response
 from registry.api.routes import Policy, Routes
 from registry.formats import FORMATS
 from registry.services import schemas
+from registry.subjects import names
 from registry.subjects.errors import SchemaNotFound
 
 MAX_PAGE = 1000
@@ -18,7 +20,15 @@ routes = Routes(confluent=True)
 
 @routes("GET /schemas/ids/{id:name}", Policy.READ, hot=True)
 async def by_id(call: TheCall) -> Response:
-    found = await schemas.by_id(call.core, _id(call), await call.subject_as_written(), call.presentation())
+    subject = await call.subject_as_written()
+    try:
+        found = await schemas.by_id(call.core, _id(call), subject, call.presentation())
+    except SchemaNotFound as error:
+        if not call.flag("fetchMaxId"):
+            raise
+        # With the highest id, a consumer can refuse a flood of made-up ones without asking again.
+        highest = await schemas.last_id(call.core, names.context_of(subject))
+        return error_response(error, confluent=True, extra={"maxId": highest})
     body = schema_body(found, without=["id"], qualify=call.query.get("referenceFormat") == "qualified")
     if call.flag("fetchMaxId"):
         body["maxId"] = await schemas.last_id(call.core, found.schema.context)

@@ -1,0 +1,162 @@
+"""From the id or guid in a record to its schema, over HTTP.
+
+What was found is kept for good, so it outlasts an outage. Only the registry's own "no" is a BadPayload.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from registry import formats
+from registry.client.http import ApiError, Http, segment
+from registry.client.schemas import RegisteredSchema, qualified
+from registry.errors import Unavailable
+from registry.formats.base import ROOT_PATH, BadPayload, Dependency, Schema, Source
+from registry.payloads.framing import SchemaRef
+
+MISSES_PER_S = 50
+MISS_BURST = 20
+REMEMBER_S = 1.0
+IDS_PER_S = 100  # an id that is less than this above the highest may have been given out just now
+
+SCHEMA_NOT_FOUND = 40403
+
+
+class Misses:
+    """Paces look-ups that find nothing.
+
+    While they are rare, each one goes to the registry. In a flood, what the registry said within the last
+    second is reused; an id that it has said nothing about waits for its turn, and is never guessed at.
+    """
+
+    def __init__(
+        self, clock: Callable[[], float] = time.monotonic, sleep: Callable[[float], None] = time.sleep
+    ) -> None:
+        self._clock = clock
+        self._sleep = sleep
+        self._lock = threading.Lock()
+        self._paid_until = 0.0  # each miss moves this ahead, and a flood moves it faster than time passes
+        self._refused_at: dict[SchemaRef, float] = {}
+        self._highest_id, self._highest_at = 0, -float("inf")
+
+    def should_ask(self, ref: SchemaRef) -> bool:
+        with self._lock:
+            now = self._clock()
+            wait_s = self._paid_until - now - MISS_BURST / MISSES_PER_S
+            if wait_s <= 0:
+                return True
+            if now - self._refused_at.get(ref, -float("inf")) < REMEMBER_S:
+                return False
+            is_far = isinstance(ref, int) and not 0 < ref <= self._highest_id + IDS_PER_S
+            if is_far and now - self._highest_at < REMEMBER_S:
+                return False
+        self._sleep(wait_s)
+        return True
+
+    def add(self, ref: SchemaRef, highest_id: int | None) -> None:
+        with self._lock:
+            now = self._clock()
+            self._paid_until = max(self._paid_until, now) + 1 / MISSES_PER_S
+            self._refused_at = {old: at for old, at in self._refused_at.items() if now - at < REMEMBER_S}
+            self._refused_at[ref] = now
+            if highest_id is not None:
+                self._highest_id, self._highest_at = highest_id, now
+
+
+class Resolver:
+    """Finds ids in one context, or only among the versions of `subjects`."""
+
+    def __init__(self, http: Http, subjects: tuple[str, ...] | None, context: str | None) -> None:
+        self._http = http
+        self._subjects = subjects
+        self._context = context
+        self._sources: dict[SchemaRef, Source] = {}
+        self._misses = Misses()
+
+    def __call__(self, ref: SchemaRef) -> Schema:
+        if ref not in self._sources:
+            with _server_errors_as_outages():
+                self._sources[ref] = source_of(self._http, self._find(ref))
+        return formats.parse(self._sources[ref])
+
+    def _find(self, ref: SchemaRef) -> RegisteredSchema:
+        if self._misses.should_ask(ref):
+            highest_ids = []
+            for subject, reply in self._replies(ref):
+                if "schema" in reply and (self._subjects is None or self._is_held(reply, subject)):
+                    return RegisteredSchema.from_reply(reply)
+                highest_ids += [reply["maxId"]] if "maxId" in reply and isinstance(ref, int) else []
+            self._misses.add(ref, max(highest_ids, default=None))
+        what = f"Schema {'id' if isinstance(ref, int) else 'guid'} {ref}"
+        if self._subjects is None:
+            raise BadPayload(ROOT_PATH, "unknown_schema", f"{what} is not in the registry.")
+        listed = " or ".join(f'"{subject}"' for subject in self._subjects) or "an allowed subject"
+        raise BadPayload(ROOT_PATH, "schema_not_allowed", f"{what} is not a version of {listed}.")
+
+    def _replies(self, ref: SchemaRef) -> Iterator[tuple[str, Mapping[str, Any]]]:
+        """What the registry says for each place where the schema may be."""
+        if self._subjects is None:
+            hint = "" if self._context is None else qualified("", self._context)
+            yield "", self._by_id(ref, hint) if isinstance(ref, int) else self._get(f"/schemas/guids/{ref}")
+            return
+        places = [] if isinstance(ref, int) else self._http.call("GET", f"/schemas/guids/{ref}/ids")
+        for name in self._subjects:
+            subject = qualified(name, self._context or ".")
+            ids = [place["id"] for place in places if subject.startswith(qualified("", place["context"]))]
+            for schema_id in [ref] if isinstance(ref, int) else ids:
+                yield subject, self._by_id(schema_id, subject)
+
+    def _by_id(self, schema_id: int, subject: str) -> Mapping[str, Any]:
+        path = f"/schemas/ids/{schema_id}"
+        return self._get(path, subject=subject or None, referenceFormat="qualified", fetchMaxId=True)
+
+    def _is_held(self, reply: Mapping[str, Any], subject: str) -> bool:
+        """The registry names the subject asked for if that has the id, and else any other that has."""
+        holder = qualified(reply.get("subject", ""))
+        if holder == subject:
+            return True
+        alias = self._http.call("GET", f"/config/{segment(subject)}", defaultToGlobal=True).get("alias")
+        return bool(alias) and holder == qualified(alias, subject.split(":")[1])
+
+    def _get(self, path: str, **params: object) -> Mapping[str, Any]:
+        try:
+            reply: Mapping[str, Any] = self._http.call("GET", path, **params)
+        except ApiError as error:
+            if error.code != SCHEMA_NOT_FOUND:  # a plain 404 means a wrong URL, and not a wrong record
+                raise
+            return error.body
+        return reply
+
+
+def source_of(http: Http, schema: RegisteredSchema) -> Source:
+    """Fetches all that a schema refers to, and lists each dependency before its first referrer."""
+    ordered: list[Dependency] = []
+    seen: set[str] = set()
+    stack = [(iter(schema.references), Dependency("", ""))]
+    while stack:
+        references, referrer = stack[-1]
+        reference = next(references, None)
+        if reference is None:
+            stack.pop()
+            ordered.append(referrer)
+        elif reference.name not in seen:
+            seen.add(reference.name)
+            path = f"/subjects/{segment(qualified(reference.subject))}/versions/{reference.version}"
+            found = RegisteredSchema.from_reply(
+                http.call("GET", path, deleted=True, referenceFormat="qualified")
+            )
+            dependency = Dependency(reference.name, found.text, reference.subject, reference.version)
+            stack.append((iter(found.references), dependency))
+    return Source(schema.format, schema.text, tuple(ordered[:-1]))
+
+
+@contextmanager
+def _server_errors_as_outages() -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if error.status < 500:
+            raise
+        raise Unavailable(error.message, error.hint) from None
