@@ -230,7 +230,8 @@ def _type_conflict(path: str, old: Field, new: Field, old_part: Field, new_part:
         return None
     if old_part.message:
         return Conflict(path, "FIELD_NAMED_TYPE_CHANGED", f"{changed}, another message.", keep)
-    fix = f"Use {' or '.join(_family(old_part))}, {_renumber(new)}."
+    family = _family(old_part)
+    fix = keep if old.is_map or len(family) == 1 else f"Use one of {', '.join(family)}; {_renumber(new)}."
     return Conflict(path, "FIELD_SCALAR_KIND_CHANGED", f"{changed}, which is encoded differently.", fix)
 
 

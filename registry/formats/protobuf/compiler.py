@@ -7,7 +7,7 @@ Users' import paths are swapped for generated ones, and never reach the file sys
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
+from itertools import count, islice
 
 from google.protobuf import descriptor_pb2 as pb
 
@@ -15,7 +15,7 @@ from registry.formats.base import InvalidSchema
 from registry.formats.protobuf import builtin, tree
 from registry.formats.protobuf.linker import Linker, Unit
 from registry.formats.protobuf.loader import builtin_unit
-from registry.formats.protobuf.normalize import Qualifier
+from registry.formats.protobuf.normalize import Qualifier, drop_extensions
 from registry.formats.protobuf.printer import Line, lay_out, to_text
 from registry.formats.protobuf.protoc import PROTOC, ROOT_FILE, Rejected
 
@@ -38,8 +38,13 @@ _FIXES = {
 }
 
 
-def compile_schema(linker: Linker) -> pb.FileDescriptorProto:
-    job = _Job(linker)
+class RefusedByProtoc(InvalidSchema):
+    """A verdict, which a crash or a time-out is not."""
+
+
+def compile_schema(linker: Linker, *, bare: bool = False) -> pb.FileDescriptorProto:
+    """`bare` leaves out reservations, extensions and options other than the standard ones and Confluent's."""
+    job = _Job(linker, bare)
     try:
         proto = PROTOC.compile({path: to_text(lines) for path, lines in job.lines.items()})
     except Rejected as error:
@@ -52,8 +57,9 @@ def compile_schema(linker: Linker) -> pb.FileDescriptorProto:
 
 
 class _Job:
-    def __init__(self, linker: Linker) -> None:
+    def __init__(self, linker: Linker, bare: bool) -> None:
         self._linker = linker
+        self._bare = bare
         self._paths = {linker.root: ROOT_FILE}
         self._pending = [linker.root]
         self.lines: dict[str, list[Line]] = {}
@@ -83,6 +89,8 @@ class _Job:
         qualifier = Qualifier(self._linker, unit)
         file, visible = qualifier.file, self._linker.visible(unit)
         file.imports = self._imports(unit, [used for used in qualifier.used if used not in visible])
+        if self._bare and unit.path != builtin.META_FILE:
+            _strip(file)
         for _, node in tree.nodes(file):
             node.options = [
                 replace(option, value=value)
@@ -97,18 +105,16 @@ class _Job:
                 scope.oneofs = [oneof for oneof in scope.oneofs if oneof.fields]
         return file
 
-    def refusal(self, report: str) -> InvalidSchema:
+    def refusal(self, report: str) -> RefusedByProtoc:
         problems = list(self._problems(report)) or [f": {report.strip()[:300]}"]
         hint = next((fix for sign, fix in _FIXES.items() if sign in problems[0]), "Correct that declaration.")
         # After a fault of grammar, protoc's further complaints are its echoes.
         shown = problems[: 1 if "recursion limit" in problems[0] else _MAX_REPORTED]
-        return InvalidSchema("The schema is not valid Protobuf" + " Also".join(shown), hint)
+        return RefusedByProtoc("The schema is not valid Protobuf" + " Also".join(shown), hint)
 
     def _problems(self, report: str) -> Iterator[str]:
         reported = (found for found in map(_REPORT_LINE.fullmatch, report.splitlines()) if found)
-        for _, (path, number, cause) in zip(
-            range(_MAX_REPORTED), (f.groups() for f in reported), strict=False
-        ):
+        for path, number, cause in (found.groups() for found in islice(reported, _MAX_REPORTED)):
             cause = _GENERATED_PATH.sub(
                 lambda f: self.units[f[0]].path if f[0] in self.units else f[0], cause
             )
@@ -119,6 +125,13 @@ class _Job:
             else:
                 place = ""
             yield f"{place}: {cause.removesuffix('.')}."
+
+
+def _strip(file: tree.File) -> None:
+    drop_extensions(file)
+    for _, node in tree.nodes(file):
+        if isinstance(node, tree.Message | tree.Enum):
+            node.reserved = []
 
 
 def _mend_enums(scope: tree.Scope, *, needs_zero: bool) -> None:

@@ -50,7 +50,7 @@ class Field:
     def type_text(self) -> str:
         if self.message and self.is_map:
             return f"map<{self.message.fields[1].type}, {self.message.fields[2].type}>"
-        return f"repeated {self.type}" if self.repeated else self.type
+        return "repeated " * self.repeated + "group " * self.delimited + self.type
 
 
 @dataclass(eq=False, repr=False)

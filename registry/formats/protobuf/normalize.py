@@ -99,6 +99,15 @@ def assign(values: dict[str, Value], path: tuple[str, ...], value: Value) -> Non
             tree.add_value(values, key, item)
 
 
+def drop_extensions(file: tree.File) -> None:
+    for _, scope in tree.scopes(file, ""):
+        scope.extends = []
+        if isinstance(scope, tree.Message):
+            scope.extensions = []
+    for _, node in tree.nodes(file):
+        node.options = [o for o in node.options if o.name[0][0] != "(" or o.name[0].startswith("(confluent.")]
+
+
 def normalized_text(linker: Linker) -> str:
     file = _respelled(linker)
     for _, scope in tree.scopes(file, file.name):

@@ -17,7 +17,7 @@ from registry.formats.base import (
     Tags,
 )
 from registry.formats.protobuf import compatibility, loader, model, normalize, parser, payload, tags, tree
-from registry.formats.protobuf.compiler import compile_schema
+from registry.formats.protobuf.compiler import RefusedByProtoc, compile_schema
 from registry.formats.protobuf.linker import Linker, Unit
 from registry.formats.protobuf.printer import print_file, value_text
 from registry.formats.protobuf.runtime import Runtime
@@ -63,9 +63,11 @@ class ProtobufSchema(Schema):
 
     def render(self, style: str) -> str | None:
         if style == "serialized":
-            return base64.b64encode(self._descriptor).decode()
+            return base64.b64encode(self._served_descriptor).decode()
         if style == "ignore_extensions":
-            return print_file(_without_extensions(self._unit.copy()))
+            file = self._unit.copy()
+            normalize.drop_extensions(file)
+            return print_file(file)
         return None
 
     def conflicts(self, writer: Self, comparison: Comparison) -> list[Conflict]:
@@ -107,6 +109,13 @@ class ProtobufSchema(Schema):
         return compile_schema(self._linker).SerializeToString()
 
     @cached_property
+    def _served_descriptor(self) -> bytes:
+        try:
+            return self._descriptor
+        except RefusedByProtoc:  # stored by a laxer registry, and its consumers must go on reading
+            return compile_schema(self._linker, bare=True).SerializeToString()
+
+    @cached_property
     def _runtime(self) -> Runtime:
         return Runtime(self._messages)
 
@@ -143,16 +152,6 @@ def _holder_of_messages(linker: Linker) -> Unit:
             break
         unit = linker.imports[public[0]]
     return unit
-
-
-def _without_extensions(file: tree.File) -> tree.File:
-    for _, scope in tree.scopes(file, ""):
-        scope.extends = []
-        if isinstance(scope, tree.Message):
-            scope.extensions = []
-    for _, node in tree.nodes(file):
-        node.options = [o for o in node.options if o.name[0][0] != "(" or o.name[0].startswith("(confluent.")]
-    return file
 
 
 def _list_fields(

@@ -198,7 +198,7 @@ def messages(draw, name, label, depth=2):
     numbers = draw(st.lists(st.integers(1, 99), unique=True, max_size=5))
     parts = []
     for number in numbers:
-        note = "".join(f"\\{byte:03o}" for byte in draw(st.text(max_size=4)).encode())
+        note = "".join(f"\\{byte:03o}" for byte in draw(st.text("a\0\n\"'\\é😀", max_size=4)).encode())
         option = draw(
             st.sampled_from(["", "[deprecated = true]", f'[(confluent.field_meta).tags = "{note}"]'])
         )
@@ -333,6 +333,17 @@ def test_protocs_objection_names_the_authors_line_and_spares_a_stored_schema():
     with pytest.raises(InvalidSchema, match=r"line 5, column 13: Explicit default.*use proto2"):
         parsed.validate()
     assert parsed.checker()(b"\x08\x01", 0) is None
+
+
+def test_a_stored_schema_that_protoc_refuses_is_served_with_its_tags():
+    parsed = schema(
+        PROTO3
+        + """extend google.protobuf.FieldOptions { string note = 5000; }
+             message A { reserved 1; string s = 1 [(note) = 7, (confluent.field_meta).tags = "PII"]; }"""
+    )
+    with pytest.raises(InvalidSchema, match="reserved"):
+        parsed.validate()
+    assert schema(parsed.render("serialized")).tags() == {Entity("A.s", "sr_field"): ["PII"]}
 
 
 def test_a_reference_may_be_a_descriptor_and_overrides_a_built_in_file():
