@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 from registry.formats.base import ROOT_PATH, BadPayload
 from registry.formats.json_schema.nodes import IN_PLACE, UNIONS, Node
-from registry.formats.json_schema.patterns import MAX_UNANCHORED_CHARACTERS, compile_pattern
+from registry.formats.json_schema.patterns import MAX_UNANCHORED_CHARACTERS
 from registry.formats.json_schema.validator import Validator, member_schemas
 from registry.formats.json_schema.values import clip, member_path, show, show_all, type_of
 
 _MAX_PATH_CHARACTERS = 1000
 _ASSERTIONS = {
     "type": ("wrong_type", "Expected {limit}, found {found}."),
-    "const": ("not_in_enum", "Expected {limit}, found {found}."),
-    "enum": ("not_in_enum", "Expected one of {limit}, found {found}."),
+    "const": ("invalid_enum", "Expected {limit}, found {found}."),
+    "enum": ("invalid_enum", "Expected one of {limit}, found {found}."),
     "minimum": ("out_of_range", "Expected at least {limit}, found {found}."),
     "maximum": ("out_of_range", "Expected at most {limit}, found {found}."),
     "exclusiveMinimum": ("out_of_range", "Expected more than {limit}, found {found}."),
@@ -25,7 +25,7 @@ _ASSERTIONS = {
     "maxItems": ("wrong_length", "Expected an item count of at most {limit}, found {size}."),
     "minProperties": ("wrong_length", "Expected a property count of at least {limit}, found {size}."),
     "maxProperties": ("wrong_length", "Expected a property count of at most {limit}, found {size}."),
-    "format": ("bad_format", "Expected the format {limit}, found {found}."),
+    "format": ("invalid_format", "Expected the format {limit}, found {found}."),
     "pattern": ("pattern_mismatch", "Expected a match for {limit}, found {found}."),
     "uniqueItems": ("duplicate_items", "Two items are equal, and the schema has uniqueItems."),
 }
@@ -78,7 +78,7 @@ def _broken_assertion(spot: _Spot, keyword: str) -> BadPayload:
     limit, value = spot.node.keywords[keyword], spot.value
     size = len(value) if isinstance(value, str | list | dict) else 0
     if keyword == "pattern" and size > MAX_UNANCHORED_CHARACTERS:
-        pattern = compile_pattern(limit)
+        pattern = spot.node.patterns.get(limit)
         if pattern and pattern.needs_short_text:
             reason = "{size} characters are too many to search for {limit}; start that pattern with ^."
     shown = " or ".join(limit) if keyword == "type" else show_all(limit) if keyword == "enum" else show(limit)
@@ -166,7 +166,7 @@ def _in_union(validator: Validator, spot: _Spot, union: str) -> _Findings:
     if len(meant) == 1:
         yield spot._replace(node=meant[0])
     yield spot.fault(
-        "no_union_branch", f"None of the {len(branches)} branches of {union} allows {_found(value)}."
+        "invalid_union", f"None of the {len(branches)} branches of {union} allows {_found(value)}."
     )
 
 

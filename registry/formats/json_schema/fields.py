@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from registry.formats import json_text
-from registry.formats.base import Field
+from registry.formats.base import ROOT_PATH, Field
 from registry.formats.json_schema.nodes import UNIONS, Node
 from registry.formats.json_schema.shapes import COMBINATORS, Shapes
 from registry.formats.json_schema.values import member_path
 
 # Shared definitions can give a small schema more paths than could ever be listed.
-MAX_FIELDS = 20_000
-_MAX_VISITS = 10 * MAX_FIELDS
+MAX_FIELDS = 50_000
+_MAX_VISITS = 5 * MAX_FIELDS
 _MAX_PATH_CHARACTERS = 1000
 
 
@@ -26,7 +26,8 @@ class _Lister:
         self._visits = 0
 
     def fields(self, root: Node) -> dict[str, Field]:
-        found: dict[str, Field] = {}
+        is_record = self._shapes.of(root).kind == "object"
+        found = {} if is_record else {ROOT_PATH: self._field(root, required=True)}
         parts = self._parts(root)
         stack = [(parts, self._members(root, parts, ""))]
         entered = set(parts)

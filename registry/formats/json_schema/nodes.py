@@ -10,6 +10,7 @@ from typing import Any
 
 from registry.formats.base import InvalidSchema
 from registry.formats.json_schema.documents import Place
+from registry.formats.json_schema.patterns import Patterns
 
 MAX_IN_PLACE_DEPTH = 100
 UNIONS = ("anyOf", "oneOf")
@@ -39,6 +40,7 @@ class Node:
 
     index: int
     place: Place
+    patterns: Patterns  # shared by the whole graph
     keywords: dict[str, Any] = field(default_factory=dict)
     definitions: dict[tuple[str, str], "Node"] = field(default_factory=dict)
 

@@ -1,12 +1,18 @@
 """Regular expressions as users write them for JavaScript or Java, on an engine whose work is bounded."""
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from itertools import product
 from typing import Any
 
 import jsonschema_rs
 
+Test = Callable[[Any], bool]
+
+MAX_COMPILED_BYTES = 256 << 20
+_SIZE_LIMITS = (32 << 10, 256 << 10, 2 << 20, 16 << 20)
 MAX_BACKTRACKS = 1_000_000
 # A search that retries a lookaround at every position is quadratic, and counts few backtracks.
 MAX_UNANCHORED_CHARACTERS = 10_000
@@ -28,43 +34,62 @@ _OUTSIDE_A_CLASS = {"{": r"\{", "}": r"\}", "[^]": r"[\s\S]", r"\Z": r"\n?$"}
 class Pattern:
     text: str  # in the engine's syntax
     backtracks: bool
-    _validator: jsonschema_rs.Validator
+    finds: Test
 
     @property
     def needs_short_text(self) -> bool:
         return self.backtracks and "^" not in self.text.replace("[^", "") and r"\A" not in self.text
 
-    def finds(self, text: str) -> bool:
-        return self._validator.is_valid(text)
+
+class Patterns:
+    """The patterns of one schema, each compiled once, within one budget for them all."""
+
+    def __init__(self) -> None:
+        self._compiled: dict[str, Pattern | None] = {}
+        self._bytes_left = MAX_COMPILED_BYTES
+
+    @property
+    def over_budget(self) -> bool:
+        return self._bytes_left <= 0
+
+    def get(self, written: str) -> Pattern | None:
+        """None if it cannot be run."""
+        if written not in self._compiled:
+            self._compiled[written] = self._compile(written)
+        return self._compiled[written]
+
+    def finds(self, written: str, text: str) -> bool:
+        pattern = self.get(written)
+        return pattern is not None and pattern.finds(text)
+
+    def _compile(self, written: str) -> Pattern | None:
+        # The engine does not tell a pattern's size, only whether it fits a limit.
+        for size in _SIZE_LIMITS:
+            if self.over_budget:
+                break
+            self._bytes_left -= size
+            for text, backtracks in product(dict.fromkeys((written, _respell(written))), (False, True)):
+                with suppress(ValueError):
+                    return Pattern(text, backtracks, compile_test({"pattern": text}, [], backtracks, size))
+        return None
 
 
-def compile_schemas(schemas: list[Any], entry: dict[str, Any], backtracks: bool) -> jsonschema_rs.Validator:
-    """A validator for `entry`, which refers to `schemas` as `#/schemas/N`.
+def compile_test(
+    entry: Any, schemas: list[Any], backtracks: bool, size_limit: int = _SIZE_LIMITS[-1]
+) -> Test:
+    """A test for `entry`, which refers to `schemas` as `#/schemas/N`. Raises ValueError.
 
     Under a keyword of our own they escape the metaschema, which would refuse every Java-only pattern.
     """
-    engine = jsonschema_rs.FancyRegexOptions(MAX_BACKTRACKS) if backtracks else jsonschema_rs.RegexOptions()
-    return jsonschema_rs.Draft202012Validator(
-        {**entry, "schemas": schemas}, offline=True, validate_formats=True, pattern_options=engine
+    engine = (
+        jsonschema_rs.FancyRegexOptions(backtrack_limit=MAX_BACKTRACKS, size_limit=size_limit)
+        if backtracks
+        else jsonschema_rs.RegexOptions(size_limit=size_limit)
     )
-
-
-@lru_cache(maxsize=1024)
-def compile_pattern(written: str) -> Pattern | None:
-    """None if neither engine can run it."""
-    for text in (written, _respell(written)):
-        for backtracks in (False, True):
-            try:
-                validator = compile_schemas([{"pattern": text}], {"$ref": "#/schemas/0"}, backtracks)
-            except ValueError:
-                continue
-            return Pattern(text, backtracks, validator)
-    return None
-
-
-def finds(written: str, text: str) -> bool:
-    pattern = compile_pattern(written)
-    return pattern is not None and pattern.finds(text)
+    document = {"$ref": f"#/schemas/{len(schemas)}", "schemas": [*schemas, entry]}
+    return jsonschema_rs.Draft202012Validator(
+        document, offline=True, validate_formats=True, pattern_options=engine
+    ).is_valid
 
 
 def _respell(written: str) -> str:

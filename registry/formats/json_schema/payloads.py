@@ -53,6 +53,15 @@ def checker(validator: Validator) -> Check:
     return check
 
 
+def refuser(cause: str) -> Check:
+    """For a stored schema that cannot be run: no record may pass as if it had been checked."""
+
+    def check(data: bytes, start: int) -> None:
+        raise BadPayload(ROOT_PATH, "unusable_schema", cause)
+
+    return check
+
+
 def decoder(reader: Node | None) -> Decode:
     defaults = _Defaults()
 
@@ -151,10 +160,12 @@ def _unreadable(text: bytes, error: Exception) -> BadPayload:
         text.decode()
     except UnicodeDecodeError as undecodable:
         if undecodable.reason != "unexpected end of data":
-            return BadPayload(ROOT_PATH, "bad_utf8", f"The text is not UTF-8 at byte {undecodable.start}.")
+            return BadPayload(
+                ROOT_PATH, "invalid_utf8", f"The text is not UTF-8 at byte {undecodable.start}."
+            )
     cause = str(error).removeprefix("JSON is malformed: ")
     if "truncated" in cause:
         return BadPayload(ROOT_PATH, "truncated", "The text ends before the JSON value does.")
     if "trailing characters" in cause:
         return BadPayload(ROOT_PATH, "trailing_bytes", "More text follows the JSON value.")
-    return BadPayload(ROOT_PATH, "not_json", f"The text is not JSON: {cause}.")
+    return BadPayload(ROOT_PATH, "invalid_json", f"The text is not JSON: {cause}.")

@@ -16,6 +16,7 @@ from registry.formats.json_schema.documents import (
     Place,
 )
 from registry.formats.json_schema.nodes import KEYWORDS_OF_TYPE, Node, cut_loops
+from registry.formats.json_schema.patterns import Patterns
 from registry.formats.json_schema.values import TYPES, is_number, show
 
 MAX_SUBSCHEMAS = 200_000
@@ -58,6 +59,7 @@ def read(raw: Any, dependencies: tuple[Dependency, ...]) -> Graph:
 class _Reader:
     def __init__(self, documents: Documents) -> None:
         self._documents = documents
+        self._patterns = Patterns()
         self._nodes: dict[tuple[int, Scope], Node] = {}
         self._unread: deque[tuple[Node, Scope]] = deque()
         self._definers: list[tuple[Node, Scope]] = []
@@ -103,7 +105,7 @@ class _Reader:
                     f"The schema and its references have more than {MAX_SUBSCHEMAS:,} subschemas.",
                     "Define repeated parts once and refer to them.",
                 )
-            self._nodes[key] = Node(len(self._nodes), place)
+            self._nodes[key] = Node(len(self._nodes), place, self._patterns)
             self._unread.append((self._nodes[key], scope))
         return self._nodes[key]
 

@@ -9,7 +9,6 @@ from itertools import count
 from registry.formats.json_schema.combinators import compare_combined, compare_mixed
 from registry.formats.json_schema.differences import Ask, Difference, Require, Rule, Step
 from registry.formats.json_schema.nodes import Node
-from registry.formats.json_schema.patterns import finds
 from registry.formats.json_schema.shapes import Shape, Shapes
 from registry.formats.json_schema.values import identity, show, show_all
 
@@ -213,7 +212,7 @@ def _is_open(shape: Shape) -> bool:
 def _cover(shape: Shape, name: str) -> Node | None:
     by_pattern: dict[str, Node] = shape.get("patternProperties", {})
     for pattern, node in by_pattern.items():
-        if finds(pattern, name):
+        if shape.node.patterns.finds(pattern, name):
             return node
     rest = _rest(shape, "Properties")
     return None if rest is None or rest.allows_nothing else rest

@@ -7,8 +7,9 @@ from typing import Any
 
 from registry.formats.json_schema import scalars
 from registry.formats.json_schema.nodes import KEYWORDS_OF_TYPE, UNIONS, Node
+from registry.formats.json_schema.patterns import Test
 from registry.formats.json_schema.scalars import Demands, collect
-from registry.formats.json_schema.validator import Test, Validator, member_schemas
+from registry.formats.json_schema.validator import Validator, member_schemas
 from registry.formats.json_schema.values import TYPES, identity
 
 MAX_DEPTH = 40

@@ -29,7 +29,7 @@ from registry.formats.json_schema.witnesses import Witnesses
 MAX_CONFLICTS = 50
 _TOO_COMPLEX = Conflict(
     ROOT_PATH,
-    "TOO_COMPLEX_TO_COMPARE",
+    "TOO_COMPLEX",
     "The schemas have too many combinations of branches to compare, so they cannot be called compatible.",
     'Keep branches in their old order, and give each a "title" or a "const" property that stays the same.',
 )
@@ -48,7 +48,7 @@ class JsonSchema(Schema):
     def validate(self) -> None:
         if self._graph.flaws:
             raise InvalidSchema(self._graph.flaws[0].message, self._graph.flaws[0].hint)
-        self.checker()  # refuses a pattern that cannot be run
+        _ = self._validator  # refuses a pattern that cannot be run
 
     @property
     def canonical(self) -> str:
@@ -75,8 +75,10 @@ class JsonSchema(Schema):
         return list(dict.fromkeys(explain(found, comparison, witnesses.find(found)) for found in findings))
 
     def checker(self, message_indexes: tuple[int, ...] = ()) -> Check:
-        """Raises InvalidSchema if a stored schema has a pattern that cannot be run."""
-        return payloads.checker(self._validator)
+        try:
+            return payloads.checker(self._validator)
+        except InvalidSchema as flaw:
+            return payloads.refuser(flaw.message)
 
     def decoder(self, message_indexes: tuple[int, ...] = (), reader: Self | None = None) -> Decode:
         return payloads.decoder(reader._graph.root if reader else None)

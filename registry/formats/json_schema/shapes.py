@@ -14,6 +14,7 @@ from registry.formats.json_schema.values import clip, show, show_all
 COMBINATORS = ("allOf", *UNIONS)
 _MAX_DESCRIPTION_CHARACTERS = 200
 _SHOWN_BRANCHES = 8
+_WORDS = {"any": "any value", "nothing": "no value", "not": 'a "not" schema', "conditional": "if/then/else"}
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -37,9 +38,7 @@ class Shape:
         if self.kind == "const":
             return show(self.get("const"))
         if not self.branches or not levels:
-            return {"any": "any value", "not": 'a "not" schema', "conditional": "if/then/else"}.get(
-                self.kind, self.kind
-            )
+            return _WORDS.get(self.kind, self.kind)
         words = [branch.describe(levels - 1) for branch in self.branches[:_SHOWN_BRANCHES]]
         words += ["more"] if len(self.branches) > _SHOWN_BRANCHES else []
         joined = (" and " if self.kind == "allOf" else " or ").join(dict.fromkeys(words))

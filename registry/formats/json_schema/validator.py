@@ -7,16 +7,8 @@ from typing import Any
 from registry.formats.base import InvalidSchema
 from registry.formats.json_schema.documents import SCHEMA_LISTS, SCHEMA_MAPS, SINGLE_SCHEMAS
 from registry.formats.json_schema.nodes import KEYWORDS_OF_TYPE, UNIONS, Node
-from registry.formats.json_schema.patterns import (
-    MAX_UNANCHORED_CHARACTERS,
-    Pattern,
-    compile_pattern,
-    compile_schemas,
-    finds,
-)
+from registry.formats.json_schema.patterns import MAX_UNANCHORED_CHARACTERS, Pattern, Test, compile_test
 from registry.formats.json_schema.values import is_number, show
-
-Test = Callable[[Any], bool]
 
 
 class Validator:
@@ -36,7 +28,7 @@ class Validator:
             return _link(node) if node in targets else self._write(node.keywords, inline)
 
         schemas = [self._write(node.keywords, inline) if node in targets else True for node in nodes]
-        self.is_valid = self._compile(schemas, _link(self.root))
+        self.is_valid = self._compile(_link(self.root), schemas)
 
     def accepts(self, node: Node, value: Any) -> bool:
         return self._is_valid_by_index({str(node.index): value})
@@ -46,7 +38,7 @@ class Validator:
         key = (node.index, keyword)
         if key not in self._keyword_tests:
             alone = self._write({keyword: node.keywords[keyword]}, _link)
-            self._keyword_tests[key] = self._compile([alone], {"$ref": "#/schemas/0"})
+            self._keyword_tests[key] = self._compile(alone, [])
         return self._keyword_tests[key](value)
 
     @cached_property
@@ -54,12 +46,11 @@ class Validator:
         schemas = [self._write(node.keywords, _link) for node in self._nodes]
         by_index = {str(node.index): _link(node) for node in self._nodes}
         # With `additionalProperties` the library looks up the value's one name, instead of trying each index.
-        entry = {"properties": by_index, "additionalProperties": False}
-        return self._compile([*schemas, entry], {"$ref": f"#/schemas/{len(schemas)}"})
+        return self._compile({"properties": by_index, "additionalProperties": False}, schemas)
 
-    def _compile(self, schemas: list[Any], entry: dict[str, Any]) -> Test:
+    def _compile(self, entry: Any, schemas: list[Any]) -> Test:
         try:
-            return compile_schemas(schemas, entry, self._backtracks).is_valid
+            return compile_test(entry, schemas, self._backtracks)
         except ValueError as error:
             cause = show(str(error).partition("\n")[0])
             raise InvalidSchema(f"The schema cannot be turned into a validator: {cause}.") from None
@@ -98,7 +89,8 @@ class Validator:
 def member_schemas(node: Node, name: str) -> list[Node]:
     """What `node` itself demands of the property `name`."""
     keywords = node.keywords
-    found = [child for text, child in keywords.get("patternProperties", {}).items() if finds(text, name)]
+    by_pattern = keywords.get("patternProperties", {})
+    found = [child for text, child in by_pattern.items() if node.patterns.finds(text, name)]
     if name in keywords.get("properties", ()):
         found.append(keywords["properties"][name])
     return found or list(node.children("additionalProperties"))
@@ -115,7 +107,12 @@ def _patterns_of(node: Node) -> Iterator[str]:
 
 
 def _compiled(text: str, node: Node) -> Pattern:
-    pattern = compile_pattern(text)
+    pattern = node.patterns.get(text)
+    if pattern is None and node.patterns.over_budget:
+        raise InvalidSchema(
+            f"The schema's patterns are too large to compile together; the limit is passed at {node.place}.",
+            "Use fewer distinct patterns, and replace large {n,m} counts with maxLength.",
+        )
     if pattern is None:
         raise InvalidSchema(
             f"The pattern {show(text)} at {node.place} is not a regular expression that can be run.",

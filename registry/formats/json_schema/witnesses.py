@@ -10,9 +10,10 @@ from registry.formats.base import BadPayload, Check
 from registry.formats.json_schema.comparison import Finding
 from registry.formats.json_schema.differences import Difference
 from registry.formats.json_schema.nodes import IN_PLACE, KEYWORDS_OF_TYPE, Node
+from registry.formats.json_schema.patterns import Test
 from registry.formats.json_schema.payloads import checker
 from registry.formats.json_schema.samples import MAX_DEPTH, Goal, OutOfWork, Sampler
-from registry.formats.json_schema.validator import Test, Validator
+from registry.formats.json_schema.validator import Validator
 from registry.formats.json_schema.values import TYPES
 
 MAX_WITNESS_CHARACTERS = 4000
