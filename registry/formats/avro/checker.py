@@ -189,7 +189,7 @@ class _Generator:
 
 def _shape(node: Node) -> Hashable:
     """Equal for types that can share a function."""
-    if node.name or node.kind in ("array", "map"):
+    if node.name:
         return node
     precision = node.props["precision"] if node.logical == "decimal" else 0
     return (node.kind, node.logical, precision, *map(_shape, node.children))

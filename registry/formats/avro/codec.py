@@ -142,7 +142,11 @@ class _Layouts:
             return {"type": "enum", "symbols": pair.writer.symbols, **_hook(_symbol_reader(trail))}
         if pair.writer.kind == "fixed":
             return {"type": "fixed", "size": pair.writer.size, **_hook(_shared_converter(pair))}
-        taken = {link.giver: link for link in reversed(pair.links)}
+        # Where an alias makes two fields take the same one, it is read as the type of its namesake.
+        taken = {link.giver: link for link in pair.links}
+        taken |= {
+            link.giver: link for link in pair.links if link.taker and link.taker.name in pair.writer.members
+        }
         fields = [
             {
                 "name": name,

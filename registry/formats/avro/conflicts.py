@@ -24,8 +24,8 @@ _KINDS = {
 _TOO_COMPLEX = Conflict(
     ROOT_PATH,
     "TOO_COMPLEX",
-    "The two schemas have too many types that could stand for each other to compare them all.",
-    "Give the types of a union names that differ in more than the namespace, and keep their names.",
+    "So many types stand where others stood that the two schemas cannot be compared.",
+    "Keep each named type under its name and in its place, or change fewer in one version.",
 )
 
 

@@ -26,7 +26,7 @@ class Defaults:
     def _fits(self, node: Node, value: Any) -> bool:
         self._steps += 1 + (len(node.members) + len(value) if isinstance(value, dict | list) else 0)
         if self._steps > MAX_DEFAULT_STEPS:
-            raise InvalidSchema("The defaults of this schema are too large to check.", "Use smaller ones.")
+            raise InvalidSchema("it is too large to check", "Use a smaller one.")
         if node.kind not in ("record", "array", "map"):
             return _fits_scalar(node.kind, value)
         if not isinstance(value, list if node.kind == "array" else dict):

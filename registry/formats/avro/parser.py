@@ -64,7 +64,8 @@ class _Parser:
         return root
 
     def _refuse(self, cause: str, hint: str) -> NoReturn:
-        raise InvalidSchema(f"Invalid Avro schema at {path_of(self._steps)}: {cause}.", hint)
+        path = path_of(self._steps).encode(errors="replace").decode()  # a name may hold half a surrogate pair
+        raise InvalidSchema(f"Invalid Avro schema at {path}: {cause}.", hint)
 
     def _hint_for_unknown(self, name: str) -> str:
         if name in _NEEDED_KEYS:

@@ -5,6 +5,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import islice
 from typing import NamedTuple
 
 from registry.formats.avro.model import ITEM_STEP, NO_DEFAULT, Member, Node, path_of
@@ -96,14 +97,22 @@ class Trail:
 
 def resolve(reader: Node, writer: Node) -> Pair:
     """Raises TooComplex past MAX_COMPARISON_STEPS."""
-    return _Resolver().run(reader, writer)
+    best = _Resolver(every_namesake=False).run(reader, writer)
+    if not best.failed:
+        return best
+    # Java lets any branch of the same short name stand in. Trying them all is quadratic, so it comes second.
+    try:
+        return _Resolver(every_namesake=True).run(reader, writer)
+    except TooComplex:
+        return best
 
 
 class _Resolver:
-    def __init__(self) -> None:
+    def __init__(self, *, every_namesake: bool) -> None:
+        self._every_namesake = every_namesake
         self._pairs: dict[tuple[Node, Node], Pair] = {}
         self._pending: list[Pair] = []
-        self._branches: dict[Node, dict[tuple[str, str], list[Node]]] = {}
+        self._branches: dict[Node, dict[tuple[str, str, str], list[Node]]] = {}
         self._steps = 0
 
     def run(self, reader: Node, writer: Node) -> Pair:
@@ -164,17 +173,20 @@ class _Resolver:
                 pair.mismatches.append(Mismatch(Problem.NO_DEFAULT, taker))
 
     def _candidates(self, union: Node, writer: Node) -> list[Node]:
-        """The branches that might take `writer`, best first: the same type, a namesake, a promotion."""
+        """The branches that might take `writer`, best first: same name, alias, namesake, promotion."""
         index = self._branches.setdefault(union, {})
         if not index:
             for branch in union.children:
                 self._charge(len(branch.aliases))
-                for name in (branch.name, *_aliases(branch), f"*{branch.short_name}"):
-                    index.setdefault((branch.kind, name), []).append(branch)
-        keys = [(writer.kind, writer.name), (writer.kind, f"*{writer.short_name}")]
-        keys += [(kind, "") for kind in PROMOTIONS.get(writer.kind, ())]
-        found = dict.fromkeys(branch for key in keys for branch in index.get(key, ()))
-        return sorted(found, key=lambda branch: branch.name != writer.name)
+                keys = [("name", branch.name), ("short", branch.short_name)]
+                for how, name in keys + [("alias", alias) for alias in _aliases(branch)]:
+                    index.setdefault((branch.kind, how, name), []).append(branch)
+        wanted = [(writer.kind, "name", writer.name), (writer.kind, "alias", writer.name)]
+        wanted += [(writer.kind, "short", writer.short_name)]
+        wanted += [(kind, "name", "") for kind in PROMOTIONS.get(writer.kind, ())]
+        found = (branch for key in wanted for branch in index.get(key, ()))
+        # An unnamed type has one namesake at most, and a promotion cannot fail.
+        return list(dict.fromkeys(found) if self._every_namesake and writer.name else islice(found, 1))
 
     def _spread_failures(self) -> None:
         """From mismatches upwards, so that a cycle fails only for a reason inside it."""

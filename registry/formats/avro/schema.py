@@ -81,7 +81,7 @@ class AvroSchema(Schema):
         try:
             return codec.decoder(self._root, resolve(reader._root, self._root))
         except TooComplex:
-            reason = "The reader's and the writer's schema have too many like-named types to match up."
+            reason = "The reader's and the writer's schema have too many pairs of types to compare."
             raise BadPayload(ROOT_PATH, codec.UNRESOLVABLE, reason) from None
 
     def fields(self) -> dict[str, Field]:

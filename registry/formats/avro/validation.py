@@ -2,15 +2,15 @@
 
 import re
 
-from registry.formats.avro.defaults import Defaults
-from registry.formats.avro.model import NO_DEFAULT, Member, Node, label, quoted, shortened
+from registry.formats.avro.model import NO_DEFAULT, Member, Node, quoted
+from registry.formats.avro.values import DefaultValues
 from registry.formats.base import InvalidSchema
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
 def validate(types: list[Node]) -> None:
-    defaults = Defaults()
+    defaults = DefaultValues()
     for node in types:
         owner = f"{node.kind} {quoted(node.name)}"
         _check_name(node.short_name, f"name of {owner}")
@@ -22,12 +22,19 @@ def validate(types: list[Node]) -> None:
             _check_name(symbol, f"symbol of {owner}")
         for member in node.members.values():
             _check_name(member.name, f"name for a field of {owner}")
-            if member.default is not NO_DEFAULT and defaults.branch(member.type, member.default) is None:
-                raise InvalidSchema(
-                    f"Invalid default for field {quoted(member.name)} of {owner}: "
-                    f"{quoted(member.default)} is not a value of {shortened(label(member.type))}.",
-                    _hint_for_default(member),
-                )
+            if member.default is not NO_DEFAULT:
+                _check_default(defaults, member, owner)
+
+
+def _check_default(defaults: DefaultValues, member: Member, owner: str) -> None:
+    try:
+        defaults.of(member)
+    except InvalidSchema as error:
+        raise InvalidSchema(
+            f"Invalid default {quoted(member.default)} for field {quoted(member.name)} of {owner}: "
+            f"{error.message}.",
+            error.hint or _hint_for_default(member),
+        ) from None
 
 
 def _check_name(name: str, role: str) -> None:

@@ -8,7 +8,7 @@ from uuid import UUID
 from fastavro.read import LOGICAL_READERS
 
 from registry.formats.avro.defaults import Defaults, parts
-from registry.formats.avro.model import Member, Node
+from registry.formats.avro.model import Member, Node, label, shortened
 from registry.formats.avro.wire import FREE_VALUES, MAX_DECIMAL_BYTES
 from registry.formats.base import MAX_PAYLOAD_DEPTH, InvalidSchema
 
@@ -63,10 +63,10 @@ class DefaultValues:
     def _value(self, declared: Node, json: Any, depth: int) -> Any:
         self._left -= 1
         if depth > MAX_PAYLOAD_DEPTH or (depth and self._left < 0):
-            raise InvalidSchema("it holds itself or is too large")
+            raise InvalidSchema("it holds itself, or too many values", "Use a smaller one, such as null.")
         node = self._defaults.branch(declared, json)
         if node is None:
-            raise InvalidSchema("it is not a value of the field's type")
+            raise InvalidSchema(f"it is not a value of {shortened(label(declared))}")
         if node.kind == "record":
             json = {name: json.get(name, member.default) for name, member in node.members.items()}
         if node.kind in ("record", "array", "map"):

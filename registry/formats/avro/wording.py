@@ -3,7 +3,7 @@
 from typing import assert_never
 
 from registry.formats.avro.model import Member, Node, label, listed, quoted, shortened
-from registry.formats.avro.resolution import PROMOTIONS, Mismatch, Pair, Problem, Trail
+from registry.formats.avro.resolution import Mismatch, Pair, Problem, Trail
 
 _EXAMPLE_DEFAULTS = {
     **dict.fromkeys(("int", "long", "float", "double"), "0"),
@@ -50,8 +50,7 @@ def fix_for_reader(trail: Trail, mismatch: Mismatch) -> str:
         return f"Keep the union {_label(union)}; branches can be added but not removed."
     match mismatch.problem:
         case Problem.TYPE:
-            wider = "".join(f", or change it to {kind}" for kind in PROMOTIONS.get(old.kind, ())[:1])
-            return f"Keep {_label(old)}{wider}, or accept both in a union, {_NEW_FIELD}."
+            return f"Keep {_label(old)}, accept both types in a union, {_NEW_FIELD}."
         case Problem.BRANCH:
             renamed = f" If it was renamed, give the new type {_alias(old.name)}." if old.name else ""
             return f"Add {_label(old)} to the union.{renamed}"
@@ -123,9 +122,10 @@ def _default_advice(member: Member) -> str:
 
 
 def _renamed(member: Member, old: Node, new: Node) -> str | None:
-    """A field of the same kind that the new schema dropped."""
+    """The field of the same type that the new schema dropped, if there is just one."""
     dropped = (m for m in old.members.values() if m.name not in new.members)
-    return next((m.name for m in dropped if m.type.branch_name == member.type.branch_name), None)
+    alike = [m.name for m in dropped if m.type.branch_name == member.type.branch_name]
+    return alike[0] if len(alike) == 1 else None
 
 
 def _alias(name: str) -> str:
