@@ -90,8 +90,11 @@ decode_envelope = msgspec.json.Decoder(Envelope).decode
 
 def encode(record: Record, revision: int | None) -> Item:
     """A delete is a marker and not a tombstone: tombstones expire, and a view that was away would miss it."""
-    data = msgspec.Raw(record.data or b"")
-    return record.key, msgspec.json.encode(Envelope(FORMAT_VERSION, revision, record.data is None, data))
+    if record.data is None:
+        envelope = Envelope(FORMAT_VERSION, revision, deleted=True)
+    else:
+        envelope = Envelope(FORMAT_VERSION, revision, data=msgspec.Raw(record.data))
+    return record.key, msgspec.json.encode(envelope)
 
 
 def encode_pulse(pulse: Pulse) -> Item:

@@ -35,11 +35,18 @@ class KafkaLog(KafkaSource):
 
     def bounds(self) -> Bounds:
         try:
-            return super().bounds()
+            bounds = super().bounds()
         except NoSuchTopic:
             if self._exists and self.admin.topic(self.name) is None:
                 raise self._gone() from None
             raise
+        if bounds.start_offset >= bounds.end_offset > 0:  # compaction always leaves the last record
+            raise Damage(
+                f'The log, topic "{self.name}", holds nothing below its end at offset {bounds.end_offset}: '
+                "it was truncated or recreated, so writes are stopped.",
+                "Delete the topic, and `schemalog restore` a backup or a surviving node's state.",
+            )
+        return bounds
 
     def candidacy(self, url: str) -> "_Candidacy":
         return _Candidacy(self._kafka, url)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
+from confluent_kafka import Consumer, KafkaError, TopicPartition
 
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin, explain, explaining
@@ -24,7 +24,9 @@ class KafkaSource:
 
     def reader(self, offset: int | None) -> "_Reader":
         self._prepare(self.admin, offset is None)
-        return _Reader(self._kafka, self.name, offset)
+        # By number: a reader of a topic that retention has emptied would otherwise never learn its position.
+        start_offset = self.admin.offsets(self.name, [0], "start")[0] if offset is None else offset
+        return _Reader(self._kafka, self.name, start_offset)
 
     def bounds(self) -> Bounds:
         # On the admin's connection: on the reader's, it would queue behind a waiting fetch.
@@ -38,10 +40,10 @@ class KafkaSource:
 
 
 class _Reader:
-    def __init__(self, kafka: Kafka, topic: str, offset: int | None) -> None:
-        self._partition = TopicPartition(topic, 0, OFFSET_BEGINNING if offset is None else offset)
+    def __init__(self, kafka: Kafka, topic: str, offset: int) -> None:
+        self._partition = TopicPartition(topic, 0, offset)
         self._doing = f'read topic "{topic}"'
-        self._next_offset = offset or 0
+        self._next_offset = offset
         tuning = {
             "fetch.queue.backoff.ms": 10,
             "fetch.error.backoff.ms": 100,
