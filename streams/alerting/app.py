@@ -1,0 +1,199 @@
+"""The Faust app: an agent groups findings, a timer closes windows and publishes, and a table remembers.
+
+Faust acknowledges nothing here. `_flush` commits an offset only after Kafka has confirmed all that came of it.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from faust.types import Message, StreamT
+from pydantic import ValidationError
+
+from registry.alerts.events import CONTENT_TYPE, MAX_NAME_CHARS, Alert
+from registry.alerts.findings import Finding
+from registry.alerts.topic import RETENTION_MS
+from registry.errors import SetupError
+from registry.log.commits import CHANGES
+from registry.log.replica import Replica
+from registry.views.table import Model
+from streams.alerting.changes import alerts_for
+from streams.alerting.engine import Engine
+from streams.alerting.grouping import Grouper, TopicState
+
+FLUSH_EVERY_S = 0.2
+CHANGES_PER_FLUSH = 200
+FINDING_FORMAT = 1
+TOPIC_ROWS = "topic/"
+LOG_ROW = "log"
+
+logger = logging.getLogger("schemalog.alerting")
+
+
+@dataclass(frozen=True)
+class Topics:
+    findings: str
+    changelog: str
+    alerts: str
+
+
+class LogPosition(Model):
+    log_id: str = ""
+    revision: int = 0
+
+
+@dataclass
+class _Term:
+    """What the active worker holds in memory. Every rebalance drops it, to be read again from the table."""
+
+    log: LogPosition
+    live: dict[str, TopicState]  # the rows that are not idle
+    unsaved: set[str] = field(default_factory=set)
+    next_offset: int | None = None
+    committed_offset: int | None = None
+
+
+class Alerting:
+    def __init__(self, app: Engine, topics: Topics, grouper: Grouper, replica: Replica) -> None:
+        self.failure: Exception | None = None
+        self._app = app
+        self._topics = topics
+        self._grouper = grouper
+        self._replica = replica
+        self._term: _Term | None = None
+        self._turn = asyncio.Lock()
+        raw: dict[str, Any] = {"key_type": bytes, "value_type": bytes}
+        changelog = app.topic(topics.changelog, acks=False, allow_empty=True, **raw)
+        self._table = app.Table("alerting", changelog_topic=changelog, partitions=1, **raw)
+        self._table.on_recover(self._begin_term)
+        app.on_partitions_revoked.connect(self._end_term)
+        findings = app.topic(topics.findings, acks=False, allow_empty=True, **raw)
+        app.agent(findings, name="findings")(self._read_findings)
+        app.timer(FLUSH_EVERY_S)(self._on_timer)
+
+    async def _begin_term(self) -> None:
+        async with self._turn:
+            self._term = None
+            if self._app.owns(self._topics.findings):
+                await self._guarded(self._load())
+
+    async def _end_term(self, *_: Any, **__: Any) -> None:
+        async with self._turn:
+            self._term = None
+
+    async def _read_findings(self, stream: StreamT[bytes]) -> None:
+        async for event in stream.events():
+            async with self._turn:
+                if self._term and event.message.generation_id == self._app.consumer_generation_id:
+                    await self._guarded(self._group(self._term, event.message))
+
+    async def _on_timer(self) -> None:
+        async with self._turn:
+            if self._term and not self._app.rebalancing and not self.failure:
+                await self._guarded(self._flush(self._term))
+
+    async def _guarded(self, work: Awaitable[None]) -> None:
+        """Faust would swallow the error and go on with the next record."""
+        try:
+            await work
+        except Exception as error:
+            self._term, self.failure = None, self.failure or error
+
+    async def _load(self) -> None:
+        rows = dict(self._table.items())
+        log = LogPosition.model_validate_json(rows.pop(LOG_ROW.encode(), b"{}"))
+        states = (TopicState.model_validate_json(row) for row in rows.values())
+        self._term = _Term(log, {state.topic: state for state in states if not state.idle})
+        logger.info("Raising alerts on %s", self._topics.alerts)
+
+    async def _group(self, term: _Term, message: Message) -> None:
+        finding = _parse(message)
+        if finding and (finding.causes or finding.stall):
+            before = term.live.get(finding.topic) or self._stored(finding.topic)
+            after = self._grouper.add(before, finding, message.offset, _now_ms())
+            if after is not before:
+                term.live[finding.topic] = after
+                term.unsaved.add(finding.topic)
+        term.next_offset = message.offset + 1
+
+    async def _flush(self, term: _Term) -> None:
+        now_ms = _now_ms()
+        for topic, before in term.live.items():
+            term.live[topic] = after = self._grouper.tick(before, now_ms)
+            if after.outbox or after != before:
+                term.unsaved.add(topic)
+        if term.unsaved:
+            states = [term.live[topic] for topic in term.unsaved]
+            await self._save(term, _rows(states))
+            await self._publish(alert for state in states for alert in state.outbox)
+            sent = {state.topic: state.model_copy(update={"outbox": ()}) for state in states if state.outbox}
+            await self._save(term, _rows(sent.values()))
+            term.live = {topic: state for topic, state in (term.live | sent).items() if not state.idle}
+            term.unsaved.clear()
+        if term.next_offset != term.committed_offset:
+            await self._app.commit_offset(self._topics.findings, term.next_offset)
+            term.committed_offset = term.next_offset
+        await self._announce_changes(term, now_ms)
+
+    async def _announce_changes(self, term: _Term, now_ms: int) -> None:
+        head, view = self._replica.head, self._replica.view
+        done = term.log.revision if term.log.log_id == head.log_id else 0
+        if head.revision <= done or not self._replica.readable:
+            return
+        changes = list(islice(CHANGES.scan(view, after=done), CHANGES_PER_FLUSH))
+        recent = (change for change in changes if change.time_ms > now_ms - RETENTION_MS)
+        alerts = (alert for change in recent for alert in alerts_for(change, view, self._grouper.source))
+        await self._publish(await asyncio.to_thread(lambda: list(alerts)))
+        term.log = LogPosition(log_id=head.log_id, revision=changes[-1].revision)
+        await self._save(term, {LOG_ROW: term.log.encode()})
+
+    def _stored(self, topic: str) -> TopicState:
+        row = self._table.get((TOPIC_ROWS + topic).encode())
+        return TopicState.model_validate_json(row) if row else TopicState(topic=topic)
+
+    async def _save(self, term: _Term, rows: Mapping[str, bytes]) -> None:
+        """The changelog is not fenced, so the group is asked before and after whether we are still active."""
+        if rows:
+            await self._app.commit_offset(self._topics.findings, term.committed_offset)
+            offsets = await self._send(self._topics.changelog, rows.items(), {})
+            await self._app.commit_offset(self._topics.findings, term.committed_offset)
+            self._app.apply_logged(self._table, rows, max(offsets))
+
+    async def _publish(self, alerts: Iterable[Alert]) -> None:
+        records = ((alert.subject, alert.encode()) for alert in alerts)
+        await self._send(self._topics.alerts, records, {"content-type": CONTENT_TYPE.encode()})
+
+    async def _send(
+        self, topic: str, records: Iterable[tuple[str, bytes]], headers: Mapping[str, bytes]
+    ) -> list[int]:
+        send = self._app.producer.send
+        pending = [await send(topic, key.encode(), value, 0, None, dict(headers)) for key, value in records]
+        return [confirmed.offset for confirmed in await asyncio.gather(*pending)]
+
+
+def _parse(message: Message) -> Finding | None:
+    try:
+        finding = Finding.model_validate_json(message.value or b"")
+    except ValidationError:
+        finding = None
+    if finding is None or not 0 < len(finding.topic) <= MAX_NAME_CHARS:
+        logger.warning("Passing over offset %d of %s: it is not a finding.", message.offset, message.topic)
+        return None
+    if finding.format > FINDING_FORMAT:
+        raise SetupError(
+            f"The finding at offset {message.offset} of {message.topic} was written by a newer schemalog.",
+            "Upgrade this worker.",
+        )
+    return finding
+
+
+def _rows(states: Iterable[TopicState]) -> dict[str, bytes]:
+    return {TOPIC_ROWS + state.topic: state.encode() for state in states}
+
+
+def _now_ms() -> int:
+    return time.time_ns() // 1_000_000

@@ -1,0 +1,118 @@
+"""Alerts about the log's changes. An alert's id comes from its change alone, so a repeat has the same one."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from registry import formats
+from registry.alerts import events
+from registry.alerts.events import MAX_NAME_CHARS, Alert, FieldChange, FieldShape, SchemaChanged, clip
+from registry.errors import SchemalogError
+from registry.formats.base import Field
+from registry.log.commits import Change
+from registry.subjects.entities import VERSIONS
+from registry.subjects.reads import Subjects
+from registry.views.state import State
+
+MAX_DIFF_FIELDS = 100
+MAX_VERSIONS = 1000
+NAMED_IN_SUMMARY = 5
+
+logger = logging.getLogger("schemalog.alerting")
+
+
+def alerts_for(change: Change, state: State, source: str) -> Iterator[Alert]:
+    """`state` may be later than the change, and so may have lost the versions that it names."""
+    for index, touched in enumerate(change.touched):
+        if touched.kind != "subject":
+            continue
+        if "permanent" in touched.details:
+            data = _deleted(change, touched.name, touched.details)
+        elif "id" in touched.details:
+            data = _registered(change, touched.name, touched.details, state)
+        else:
+            continue
+        alert_id = events.stable_id(change.hash, index)
+        yield events.new_alert(source, alert_id, events.SCHEMA_CHANGED, touched.name, change.time_ms, data)
+
+
+def diff_fields(old: Mapping[str, Field], new: Mapping[str, Field]) -> list[FieldChange]:
+    """Removals first, since they matter most and a long diff is cut."""
+    changed = [path for path in new if path in old and old[path] != new[path]]
+    paths = [*(path for path in old if path not in new), *changed, *(path for path in new if path not in old)]
+    return [
+        FieldChange(
+            path=clip(path, MAX_NAME_CHARS),
+            change="added" if path not in old else "changed" if path in new else "removed",
+            before=_shape(old.get(path)),
+            after=_shape(new.get(path)),
+        )
+        for path in paths
+    ]
+
+
+def _registered(change: Change, subject: str, details: Mapping[str, Any], state: State) -> SchemaChanged:
+    version, previous = details["version"], details.get("previous_version")
+    diff = _diff(change, subject, details, state) if previous else None
+    did = f'added version {version} to subject "{subject}"' if previous else f'created subject "{subject}"'
+    only_adds = all(field.change == "added" for field in diff or ())
+    return SchemaChanged(
+        summary=events.one_line(f"{change.principal} {did}{_in_words(diff)}"),
+        severity="info" if only_adds else "warning",
+        action="updated" if previous else "created",
+        principal=clip(change.principal),
+        revision=change.revision,
+        version=version,
+        previous_version=previous,
+        schema_id=details["id"],
+        format=details.get("format"),
+        diff=None if diff is None else tuple(diff[:MAX_DIFF_FIELDS]),
+        diff_omitted=len((diff or ())[MAX_DIFF_FIELDS:]) or None,
+    )
+
+
+def _deleted(change: Change, subject: str, details: Mapping[str, Any]) -> SchemaChanged:
+    versions, permanent = details["versions"], details["permanent"]
+    which = f"version {versions[0]}" if len(versions) == 1 else f"{len(versions):,} versions"
+    did = "permanently deleted" if permanent else "deleted"
+    return SchemaChanged(
+        summary=events.one_line(f'{change.principal} {did} {which} of subject "{subject}"'),
+        severity="warning",
+        action="deleted",
+        principal=clip(change.principal),
+        revision=change.revision,
+        versions=versions[-MAX_VERSIONS:],
+        permanent=permanent,
+    )
+
+
+def _diff(change: Change, subject: str, details: Mapping[str, Any], state: State) -> list[FieldChange] | None:
+    old, new = (VERSIONS.get(state, subject, details[which]) for which in ("previous_version", "version"))
+    # After a permanent delete, the same numbers can name other schemas.
+    if old is None or new is None or new.id != details["id"] or old.time_ms > change.time_ms:
+        return None
+    subjects = Subjects(state)
+    try:
+        sources = [subjects.source(subjects.schema_of(version), version.context) for version in (old, new)]
+        return diff_fields(*(formats.parse(source).fields() for source in sources))
+    except Exception as error:  # the alert matters more than its diff, and this change will never go away
+        expected = isinstance(error, SchemalogError)
+        logger.warning(
+            "The alert for revision %d has no diff: %s", change.revision, error, exc_info=not expected
+        )
+        return None
+
+
+def _shape(field: Field | None) -> FieldShape | None:
+    if field is None:
+        return None
+    default = field.default and clip(field.default, MAX_NAME_CHARS)
+    return FieldShape(type=clip(field.type, MAX_NAME_CHARS), required=field.required, default=default)
+
+
+def _in_words(diff: list[FieldChange] | None) -> str:
+    if diff is None:
+        return ""
+    named = ", ".join(f"{field.change} {field.path}" for field in diff[:NAMED_IN_SUMMARY])
+    others = len(diff) - NAMED_IN_SUMMARY
+    return f": {named or 'no field changed'}" + (f" and {others:,} more" if others > 0 else "")
