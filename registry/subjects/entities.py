@@ -79,7 +79,7 @@ class Subject(Model):
     """A summary, so that a list or `latest` never walks a history."""
 
     name: str
-    latest: int | None  # None once every version is soft-deleted
+    latest: int | None = None  # None once every version is soft-deleted
     highest: int
 
 
