@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 
 import uvicorn
 
+from registry.alerts.feed import AlertFeed
 from registry.api.app import create_app
 from registry.errors import SetupError
 from registry.log.base import Log
@@ -51,6 +52,9 @@ class Node:
             resources.callback(writer.stop)
             admin = log.admin if isinstance(log, KafkaLog) else None
             self.core = Core(log, replica, writer, secret_box(settings), settings.cluster(), admin)
+            if self.core.kafka:
+                self.core.alerts = AlertFeed(self.core.kafka, settings.data_dir / "alerts-view")
+                resources.callback(self.core.alerts.close)
             self._server = _Server(self.core)
             self._resources = resources.pop_all()
 
@@ -84,6 +88,8 @@ class Node:
         except WrongSecretKey as error:
             logger.error("Sensitive metadata cannot be read or written here. %s", error)
         self.core.writer.start()
+        if self.core.alerts:
+            self.core.alerts.follower.start()
         logger.info("Serving %s at revision %d on %s", self.core.log.name, replica.head.revision, self.url)
         on_ready()
 

@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
 from starlette.types import ASGIApp
 
 from registry.api import health
@@ -14,7 +15,7 @@ from registry.api.errors import HttpError, error_response
 from registry.api.forwarding import Forwarder
 from registry.api.front import Front, Observe, is_confluent
 from registry.api.gate import gated
-from registry.api.v1 import changes
+from registry.api.v1 import alerts, changes
 from registry.services.core import Core
 
 MODULES = (
@@ -24,6 +25,7 @@ MODULES = (
     server,
     health,
     changes,
+    alerts,
 )
 ROUTES = [route for module in MODULES for route in module.routes.table]
 
@@ -62,4 +64,8 @@ async def _no_such_route(request: Request, error: HTTPException) -> Response:
     refusal = HttpError(
         error.status_code, f"HTTP {error.status_code} {error.detail}: {request.method} {path}"
     )
-    return error_response(refusal, confluent=is_confluent(path))
+    response = error_response(refusal, confluent=is_confluent(path))
+    if error.status_code == 405:  # the router names the methods of one route only
+        routes = [route for route in request.app.routes if route.matches(request.scope)[0] != Match.NONE]
+        response.headers["Allow"] = ", ".join(sorted({name for route in routes for name in route.methods}))
+    return response

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Self
 
+from registry.client.alerts import AlertCalls
 from registry.client.changes import ChangeCalls
 from registry.client.http import Http
 from registry.client.payloads import PayloadCalls
@@ -10,6 +11,7 @@ from registry.client.schemas import SchemaCalls
 
 
 class Client(
+    AlertCalls,
     ChangeCalls,
     PayloadCalls,
     SchemaCalls,

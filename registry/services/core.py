@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
+from registry.alerts.feed import AlertFeed
 from registry.errors import NotFound, Overloaded, Refusal, Unavailable
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin
@@ -63,6 +64,7 @@ class Core:
     box: SecretBox
     kafka: Kafka | None = None
     admin: Admin | None = None
+    alerts: AlertFeed | None = None
     closing: Future[None] = field(default_factory=Future)  # done at shutdown, to end long polls
     writes: _Limit = field(default_factory=lambda: _Limit("writes"))
     _studies: _Limit = field(default_factory=lambda: _Limit("checks"))

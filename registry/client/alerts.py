@@ -1,0 +1,51 @@
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from registry.client.calls import Calls
+from registry.client.changes import LONG_POLL_S
+from registry.errors import Unavailable
+
+RETRY_S = 0.5
+
+logger = logging.getLogger("schemalog.client")
+
+
+class AlertCalls(Calls):
+    def alerts(
+        self,
+        *,
+        types: str | Sequence[str] = (),
+        subject: str | None = None,
+        last: int | None = None,
+        after: str | None = None,
+        follow: bool = False,
+    ) -> Iterator[dict[str, Any]]:
+        """Alerts as CloudEvents, oldest first: all that are kept, the `last` few, or those `after` a cursor.
+
+        With `follow` it then waits for new ones for ever, through any outage. The first page is fetched by
+        this call, so `alerts(last=0, follow=True)` yields every alert that is raised after it returns.
+        """
+        query = {"type": types if isinstance(types, str) else list(types), "subject": subject, "limit": 1000}
+        return self._pages(
+            self._http.call("GET", "/v1/alerts", after=after, last=last, **query), query, follow
+        )
+
+    def _pages(self, page: dict[str, Any], query: dict[str, Any], follow: bool) -> Iterator[dict[str, Any]]:
+        wait_s = min(LONG_POLL_S, self._http.timeout_s / 2) if follow else 0
+        yield from page["alerts"]
+        lost = False
+        while follow or page["more"]:
+            try:
+                page = self._http.call("GET", "/v1/alerts", after=page["cursor"], wait=wait_s, **query)
+            except Unavailable as error:
+                if not follow:
+                    raise
+                if not lost:
+                    logger.warning("%s Still trying; no alert will be missed.", error.message)
+                lost = True
+                time.sleep(RETRY_S)
+            else:
+                lost = False
+                yield from page["alerts"]

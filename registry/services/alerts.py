@@ -1,0 +1,60 @@
+"""Reading alerts, from this node's copy of their topic."""
+
+import asyncio
+import time
+from dataclasses import replace
+
+from registry.alerts.events import TYPE_PREFIX, TYPES
+from registry.alerts.feed import AlertFeed, AlertPage, Selection, read_page
+from registry.errors import Refusal, Unavailable
+from registry.log.replica import CATCH_UP_S
+from registry.services.core import Core, NeedsKafka
+
+
+async def list_alerts(core: Core, wanted: Selection, wait_s: float) -> AlertPage:
+    feed = core.alerts
+    if feed is None:
+        raise NeedsKafka("Alerting")
+    wanted = replace(wanted, types=[_full_type(name) for name in wanted.types])
+    deadline = time.monotonic() + wait_s
+    await _catch_up(core, feed)
+    while True:
+        seen = feed.fold.position
+        page = await asyncio.to_thread(_read, feed, wanted)
+        left_s = deadline - time.monotonic()
+        if page.alerts or left_s <= 0 or core.closing.done():
+            return page
+        wanted = replace(wanted, after=page.cursor, last=None)
+        await core.long_poll(feed.moved_from(seen), left_s)
+
+
+async def _catch_up(core: Core, feed: AlertFeed) -> None:
+    """With Kafka out of reach, what is stored is still served."""
+    follower = feed.follower
+    if not follower.trouble:
+        caught_up = await core.wait(
+            follower.caught_up(), CATCH_UP_S / 5 if follower.has_caught_up else CATCH_UP_S
+        )
+        if not (caught_up or follower.has_caught_up or follower.trouble):
+            raise _behind(feed)
+
+
+def _read(feed: AlertFeed, wanted: Selection) -> AlertPage:
+    with feed.view.lock:
+        if not feed.fold.position.incarnation:
+            raise _behind(feed)
+        return read_page(feed.view, feed.fold, wanted)
+
+
+def _behind(feed: AlertFeed) -> Unavailable:
+    if trouble := feed.follower.trouble:
+        return Unavailable(trouble.message, trouble.hint)
+    return Unavailable("This node is still reading the alerts.", "Try again shortly.")
+
+
+def _full_type(name: str) -> str:
+    full = TYPE_PREFIX + name.removeprefix(TYPE_PREFIX)
+    if full not in TYPES:
+        known = ", ".join(each.removeprefix(TYPE_PREFIX) for each in TYPES)
+        raise Refusal(f"No alert has the type {name!r}.", f"Use one of {known}.")
+    return full
