@@ -1,6 +1,6 @@
 """The Faust app: an agent groups findings, a timer closes windows and publishes, and a table remembers.
 
-Faust acknowledges nothing here. `_flush` commits an offset only after Kafka has confirmed all that came of it.
+Faust acknowledges nothing here. `_flush` commits an offset once Kafka has confirmed all that came of it.
 """
 
 import asyncio

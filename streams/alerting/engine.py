@@ -17,6 +17,7 @@ from registry.kafka import Kafka
 
 SESSION_MS = 6000  # the least that a broker allows by default
 REQUEST_MS = 10_000
+MAX_ROW_BYTES = 4_000_000
 
 
 class _NoOffsets(defaultdict[TP, int | None]):
@@ -96,6 +97,7 @@ class Engine(faust.App):
             broker_credentials=credentials,
             broker_request_timeout=REQUEST_MS / 1000,
             producer_request_timeout=REQUEST_MS / 1000,
+            producer_max_request_size=MAX_ROW_BYTES,
             datadir=folder,
             tabledir=folder,
             store="rocksdb://",

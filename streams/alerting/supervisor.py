@@ -24,16 +24,21 @@ from registry.log.replica import Replica
 from registry.settings import Settings
 from streams.alerting import security
 from streams.alerting.app import Alerting, Topics
-from streams.alerting.engine import Engine
+from streams.alerting.engine import MAX_ROW_BYTES, Engine
 from streams.alerting.grouping import Grouper
 
 POLL_S = 0.1
 RETRY_S = 1.0
+WARN_EVERY_S = 60.0
 CHECK_TOPICS_EVERY_S = 3.0
 STOP_S = 3.0  # then the app is abandoned, which loses nothing
 ABANDON_S = 60.0
 
-CHANGELOG_CONFIG = {"cleanup.policy": "compact", "segment.ms": str(10 * 60 * 1000)}  # keeps recovery short
+CHANGELOG_CONFIG = {
+    "cleanup.policy": "compact",
+    "segment.ms": str(10 * 60 * 1000),  # only closed segments are compacted, so this keeps recovery short
+    "max.message.bytes": str(MAX_ROW_BYTES),
+}
 _PASSING = (kafka_errors.KafkaError, ProducerSendError, TimeoutError, ConnectionError)
 _DENIED = (
     kafka_errors.TopicAuthorizationFailedError,
@@ -61,7 +66,7 @@ def run(settings: Settings, stop: threading.Event) -> None:
         raise SetupError("Alerting needs Kafka.", "Name it with --kafka HOSTS.")
     for library in ("faust", "mode", "aiokafka"):  # what goes wrong in them is reported from here, once
         logging.getLogger(library).setLevel("INFO" if settings.log_level == "debug" else logging.CRITICAL + 1)
-    folder, log, reported = settings.data_dir / "alerting", KafkaLog(kafka), ""
+    folder, log, warn_at = settings.data_dir / "alerting", KafkaLog(kafka), time.monotonic()
     with closing(Replica(log, folder / "view", settings.skip_offset)) as replica:
         credentials = security.credentials(kafka.options, folder)
         replica.start()
@@ -70,9 +75,9 @@ def run(settings: Settings, stop: threading.Event) -> None:
                 cluster = _prepare(kafka, log.admin)
                 _Life(kafka, credentials, folder, cluster, replica).watch(log.admin, stop)
             except Unavailable as error:
-                if str(error) != reported and not stop.is_set():
+                if time.monotonic() >= warn_at and not stop.is_set():
                     logger.warning("Alerting is paused, and will try again. %s", error)
-                reported = str(error)
+                    warn_at = time.monotonic() + WARN_EVERY_S
                 stop.wait(RETRY_S)
 
 

@@ -1,0 +1,66 @@
+import pytest
+
+from registry.log.commits import CHANGES
+from streams.alerting.changes import alerts_for
+from tests.support.nodes import running_node
+from tests.support.schemas import record, register
+
+
+@pytest.fixture(scope="module")
+def node(tmp_path_factory):
+    with running_node(tmp_path_factory.mktemp("node")) as started:
+        started.http.put("/config", json={"compatibility": "NONE"}).raise_for_status()
+        yield started
+
+
+def told(node, subject):
+    view = node.core.replica.view
+    alerts = (alert for change in CHANGES.scan(view) for alert in alerts_for(change, view, "/test"))
+    return [alert.data for alert in alerts if alert.subject == subject]
+
+
+def test_a_subjects_life_is_told_with_its_diff(node):
+    register(node.http, "life", record(id="int", note="string"))
+    register(node.http, "life", record(id="int", note="string", total=("double", 0.5)))
+    register(node.http, "life", record(id="long", total=("double", 0.5)))
+    node.http.put("/config/life", json={"compatibility": "NONE"}).raise_for_status()
+    node.http.delete("/subjects/life/versions/1").raise_for_status()
+    node.http.delete("/subjects/life").raise_for_status()
+    alerts = told(node, "life")
+    assert [(each.action, each.severity, each.summary.removeprefix(each.principal)) for each in alerts] == [
+        ("created", "info", ' created subject "life"'),
+        ("updated", "info", ' added version 2 to subject "life": added total'),
+        ("updated", "warning", ' added version 3 to subject "life": removed note, changed id'),
+        ("deleted", "warning", ' deleted version 1 of subject "life"'),
+        ("deleted", "warning", ' deleted 2 versions of subject "life"'),
+    ]
+    assert [field.model_dump(exclude_none=True) for field in alerts[2].diff] == [
+        {"path": "note", "change": "removed", "before": {"type": "string", "required": True}},
+        {
+            "path": "id",
+            "change": "changed",
+            "before": {"type": "int", "required": True},
+            "after": {"type": "long", "required": True},
+        },
+    ]
+    assert (alerts[4].versions, alerts[4].permanent) == ((2, 3), False)
+
+
+def test_a_version_that_is_gone_or_replaced_costs_only_the_diff(node):
+    for fields in ({"a": "int"}, {"b": "int"}):
+        register(node.http, "gone", record(**fields))
+    for permanent in (False, True):
+        node.http.delete("/subjects/gone", params={"permanent": permanent}).raise_for_status()
+    erased = told(node, "gone")[1]
+    for fields in ({"c": "int"}, {"d": "int"}):
+        register(node.http, "gone", record(**fields))
+    assert (erased.version, erased.diff) == (2, None)
+    assert told(node, "gone")[1] == erased
+
+
+def test_a_long_diff_is_cut_and_says_by_how_much(node):
+    register(node.http, "wide", record(id="int"))
+    register(node.http, "wide", record(**{f"f{n}": "int" for n in range(150)}))
+    wide = told(node, "wide")[1]
+    assert (len(wide.diff), wide.diff_omitted, wide.diff[0].change) == (100, 51, "removed")
+    assert wide.summary.endswith("added f3 and 146 more")

@@ -1,0 +1,128 @@
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from registry.alerts.findings import Stall
+from streams.alerting.engine import MAX_ROW_BYTES
+from streams.alerting.grouping import MAX_CAUSES, Grouper, TopicState
+from tests.alerts.making import cause, finding
+
+GROUPER = Grouper("/test", "first")
+HOUR = 3600
+STALL = Stall(kind="denied", reason="Kafka refuses to be read.")
+
+
+def play(findings, until_s):
+    """`findings` maps a second to what was found in it. The clock ticks every ten seconds."""
+    state, alerts = TopicState(topic="orders"), []
+    for offset, second in enumerate(sorted({*findings, *range(0, until_s, 10)})):
+        if second in findings:
+            state = GROUPER.add(state, findings[second], offset, second * 1000)
+        state = GROUPER.tick(state, second * 1000)
+        alerts += [(second, each) for each in state.outbox]
+        state = state.model_copy(update={"outbox": ()})
+    assert state.idle
+    return alerts
+
+
+@pytest.mark.parametrize(
+    ("counts", "expected"),
+    [
+        pytest.param({0: 1}, [(0, "first", 1)], id="one record makes one alert"),
+        pytest.param(
+            {0: 1, 1: 5, 2: 5}, [(0, "first", 1), (10, "ongoing", 10)], id="a burst is summed up soon"
+        ),
+        pytest.param(
+            dict.fromkeys(range(500), 2000),
+            [
+                (0, "first", 2000),
+                (10, "ongoing", 18_000),
+                (70, "ongoing", 120_000),
+                (370, "ongoing", 600_000),
+                (800, "last", 260_000),
+            ],
+            id="a million records make five alerts",
+        ),
+        pytest.param({0: 1, 400: 1}, [(0, "first", 1), (400, "first", 1)], id="after quiet it is news again"),
+    ],
+)
+def test_when_alerts_come(counts, expected):
+    alerts = play({second: finding(cause(count=count)) for second, count in counts.items()}, until_s=900)
+    assert [(second, each.data.phase, each.data.count) for second, each in alerts] == expected
+
+
+def test_a_lasting_cause_settles_at_one_alert_an_hour():
+    alerts = play({second: finding(cause()) for second in range(0, 3 * HOUR, 60)}, until_s=4 * HOUR)
+    assert [second for second, _ in alerts] == [0, 60, 120, 420, 2220, 5820, 9420, 11040]
+
+
+def test_an_alert_says_what_and_where_on_one_line():
+    later = finding(cause(count=1200, offset=7, reason="It is\nodd."), time_ms=1000, dlq_topic=None)
+    (_, first), (_, second) = play({0: finding(cause()), 1: later}, until_s=400)
+    assert first.data.summary == '1 bad record in topic "orders", value field total: It is cut short.'
+    assert second.data.model_dump(mode="json", exclude_none=True) == {
+        "summary": '1,200 more bad records in topic "orders" (1,201 so far), value field total: It is odd.',
+        "severity": "warning",
+        "topic": "orders",
+        "subjects": ["orders-value"],
+        "part": "value",
+        "path": "total",
+        "kind": "truncated",
+        "reason": "It is\nodd.",
+        "episode": first.data.episode,
+        "phase": "ongoing",
+        "count": 1200,
+        "total": 1201,
+        "first_seen": "1970-01-01T00:00:00Z",
+        "last_seen": "1970-01-01T00:00:01Z",
+        "sample": {"partition": 0, "offset": 7},
+        "revision": 1,
+    }
+
+
+def test_endless_causes_and_long_text_still_fit_one_kafka_record():
+    long, state = "\x01" * 2000, TopicState(topic="orders")
+    for offset in range(30):
+        causes = [cause(f"{offset}.{n}{long}", reason=long) for n in range(30)]
+        stall = Stall(kind=f"{offset}{long}", reason=long)
+        state = GROUPER.add(
+            state, finding(*causes, subjects=(long,) * 50, stall=stall, time_ms=10**30), offset, 0
+        )
+    assert (len(state.windows), sum(window.total for window in state.windows)) == (MAX_CAUSES + 1, 900)
+    assert len(state.encode()) < MAX_ROW_BYTES / 2  # an outbox can also hold each closed window's last alert
+
+
+def test_a_stall_is_told_once_for_as_long_as_it_is_reported():
+    seconds = [*range(0, HOUR, 60), 2 * HOUR]
+    alerts = play(dict.fromkeys(seconds, finding(stall=STALL)), until_s=3 * HOUR)
+    assert [(second, each.type, each.data.severity) for second, each in alerts] == [
+        (0, "schemalog.binding.stalled", "critical"),
+        (2 * HOUR, "schemalog.binding.stalled", "critical"),
+    ]
+
+
+def test_offsets_of_a_findings_topic_made_again_are_not_taken_for_replays():
+    state = GROUPER.add(TopicState(topic="orders"), finding(cause()), 9, 0)
+    assert Grouper("/test", "second").add(state, finding(cause()), 0, 0).windows[0].total == 2
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=30)
+@given(
+    st.lists(st.tuples(st.sampled_from("abc"), st.integers(1, 99), st.integers(0, 400_000), st.booleans()))
+)
+def test_counts_add_up_whatever_is_replayed(steps):
+    state, now_ms, history, expected = TopicState(topic="orders"), 0, [], Counter()
+    for path, count, pause_ms, restart in steps:
+        now_ms += pause_ms
+        expected[path] += count
+        history.append(finding(cause(path, count)))
+        if restart:
+            state = TopicState.model_validate_json(state.encode())
+        for offset in range(0 if restart else len(history) - 1, len(history)):
+            state = GROUPER.add(state, history[offset], offset, now_ms)
+    alerts, told = GROUPER.tick(state, now_ms + HOUR * 1000).outbox, Counter()
+    for each in alerts:
+        told[each.data.path] += each.data.count
+    assert (told, len({each.id for each in alerts})) == (expected, len(alerts))
