@@ -12,6 +12,7 @@ from registry.formats.avro.fields import list_fields
 from registry.formats.avro.model import named_types
 from registry.formats.avro.printer import Printer
 from registry.formats.avro.resolution import TooComplex, resolve
+from registry.formats.avro.type_reader import to_type
 from registry.formats.base import (
     MAX_SCHEMA_BYTES,
     ROOT_PATH,
@@ -26,6 +27,7 @@ from registry.formats.base import (
     Source,
     Tags,
 )
+from registry.formats.types.model import Loss, Type
 
 
 class AvroSchema(Schema):
@@ -86,6 +88,9 @@ class AvroSchema(Schema):
 
     def fields(self) -> dict[str, Field]:
         return list_fields(self._root)
+
+    def to_type(self) -> tuple[Type, list[Loss]]:
+        return to_type(self._root)
 
     def tags(self) -> Tags:
         return tags.written_tags(named_types(self._root, self._referenced))

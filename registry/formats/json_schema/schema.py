@@ -23,8 +23,10 @@ from registry.formats.json_schema.comparison import Comparer, Finding, TooManySt
 from registry.formats.json_schema.fields import list_fields
 from registry.formats.json_schema.reading import Graph, read
 from registry.formats.json_schema.tags import read_tags, retag
+from registry.formats.json_schema.type_reader import to_type
 from registry.formats.json_schema.validator import Validator
 from registry.formats.json_schema.witnesses import Witnesses
+from registry.formats.types.model import Loss, Type
 
 MAX_CONFLICTS = 50
 _TOO_COMPLEX = Conflict(
@@ -85,6 +87,9 @@ class JsonSchema(Schema):
 
     def fields(self) -> dict[str, Field]:
         return list_fields(self._graph.root)
+
+    def to_type(self) -> tuple[Type, list[Loss]]:
+        return to_type(self._graph)
 
     def tags(self) -> Tags:
         return read_tags(self._graph.root)

@@ -88,14 +88,14 @@ def _absent(field: Field, owner: Message) -> object:
         return dict if field.is_map else list
     if field.message or field.oneof:
         return None
-    if (default := _declared_default(field)) is not None:
+    if (default := declared_default(field)) is not None:
         return default
     if field.has_presence and not owner.is_map_entry:
         return None
     return field.enum.names.get(0, 0) if field.enum else _ZEROS.get(field.type, 0)
 
 
-def _declared_default(field: Field) -> object:
+def declared_default(field: Field) -> object:
     default = field.default
     if isinstance(default, str):
         raw = default.encode(errors="surrogateescape")

@@ -21,8 +21,10 @@ from registry.formats.protobuf.compiler import RefusedByProtoc, compile_schema
 from registry.formats.protobuf.linker import Linker, Unit
 from registry.formats.protobuf.printer import print_file, value_text
 from registry.formats.protobuf.runtime import Runtime
+from registry.formats.protobuf.type_reader import to_type
 from registry.formats.protobuf.wire import MAX_DEPTH
 from registry.formats.protobuf.witness import Witnesses
+from registry.formats.types.model import Loss, Type
 
 # Messages that share parts have exponentially many paths, so past this many no further message is entered.
 MAX_FIELD_PATHS = 10_000
@@ -95,6 +97,9 @@ class ProtobufSchema(Schema):
         for message in self._top_level:
             _list_fields(message, "" if message is self._top_level[0] else message.name, (message,), found)
         return found
+
+    def to_type(self) -> tuple[Type, list[Loss]]:
+        return to_type(self._linker, self._top_level)
 
     def tags(self) -> Tags:
         return tags.read(self._unit.copy())
