@@ -18,6 +18,8 @@ HOT_ENTRY_OVERHEAD_BYTES = 1000
 
 Observe = Callable[[Route | None, int, float], None]  # the route, the status, and seconds taken
 
+_HotKey = tuple[str | bytes, ...]
+
 _IN_CONTEXT = re.compile(r"/contexts/([^/]+)(/(?!v1/(?!metadata/)).+)")
 
 
@@ -32,7 +34,7 @@ class Front:
         self._app = app
         self._replica = replica
         self._observe = observe
-        self._hot: dict[object, _HotReply] = {}
+        self._hot: dict[_HotKey | None, _HotReply] = {}
         self._hot_bytes = 0
         self._generation = -1
 
@@ -40,6 +42,8 @@ class Front:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         began_at = time.perf_counter()
+        if scope["method"] == "HEAD" and is_confluent(scope["path"]):
+            scope = {**scope, "method": "GET"}  # the server keeps the original, and so leaves out the body
         try:
             body = b"" if scope["method"] == "GET" else await _read_body(receive)
             key = self._hot_key(scope, body)
@@ -54,14 +58,14 @@ class Front:
         status = await self._pass_on(scope, body, key, receive, send)
         return self._observe(scope["state"].get("route"), status, time.perf_counter() - began_at)
 
-    def _hot_key(self, scope: Scope, body: bytes) -> object:
+    def _hot_key(self, scope: Scope, body: bytes) -> _HotKey | None:
         """None for a request that must not be answered from memory."""
         if self._generation != self._replica.view.generation:
             self._forget()
-        varying = []
+        varying: list[bytes] = []
         for header in scope["headers"]:
             if header[0] in (b"accept", b"content-type"):
-                varying.append(header)
+                varying += header
             elif header[0] == b"schemalog-revision" and not self._has_revision(header[1]):
                 return None
         return scope["method"], scope["raw_path"], scope["query_string"], body, *varying
@@ -72,7 +76,9 @@ class Front:
     def _forget(self) -> None:
         self._hot, self._hot_bytes, self._generation = {}, 0, self._replica.view.generation
 
-    async def _pass_on(self, scope: Scope, body: bytes, key: object, receive: Receive, send: Send) -> int:
+    async def _pass_on(
+        self, scope: Scope, body: bytes, key: _HotKey | None, receive: Receive, send: Send
+    ) -> int:
         generation = self._replica.view.generation
         unread: list[Message] = [] if scope["method"] == "GET" else [{"type": "http.request", "body": body}]
         start: Message = {"status": 500}
@@ -86,19 +92,18 @@ class Front:
             if message["type"] == "http.response.start":
                 start = message
             elif key and route and route.hot and start["status"] == 200:
-                size = len(message["body"]) + len(body) + len(scope["raw_path"]) + len(scope["query_string"])
-                self._keep(key, _HotReply(route, start, message), size, generation)
+                self._keep(key, _HotReply(route, start, message), generation)
             await send(message)
 
         await self._app(scope, receive_again, send_and_keep)
         return int(start["status"])
 
-    def _keep(self, key: object, reply: _HotReply, size: int, generation: int) -> None:
+    def _keep(self, key: _HotKey, reply: _HotReply, generation: int) -> None:
         if self._hot_bytes > MAX_HOT_BYTES:
             self._forget()
         if generation == self._generation == self._replica.view.generation:
             self._hot[key] = reply
-            self._hot_bytes += size + HOT_ENTRY_OVERHEAD_BYTES
+            self._hot_bytes += sum(map(len, key)) + len(reply.body["body"]) + HOT_ENTRY_OVERHEAD_BYTES
 
 
 def is_confluent(path: str) -> bool:

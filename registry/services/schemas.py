@@ -16,6 +16,7 @@ from registry.subjects.contract import property_of
 from registry.subjects.drafts import Draft
 from registry.subjects.entities import (
     CONFIGS,
+    ID_FLOOR,
     LAST_IDS,
     MODES,
     Config,
@@ -24,7 +25,7 @@ from registry.subjects.entities import (
     Subject,
     Version,
 )
-from registry.subjects.errors import ConfigNotSet, ModeNotSet, SchemaNotFound, VersionNotFound
+from registry.subjects.errors import ConfigNotSet, EmptySchema, ModeNotSet, SchemaNotFound, VersionNotFound
 from registry.subjects.names import WhichVersion
 from registry.subjects.reads import Subjects
 from registry.subjects.register import check_new
@@ -183,7 +184,7 @@ async def ids_with_guid(core: Core, guid: str) -> list[tuple[str, int]]:
 
 
 async def last_id(core: Core, context: str) -> int:
-    counter = await core.read(lambda state: LAST_IDS.get(state, context))
+    counter = await core.read(lambda state: LAST_IDS.get(state, context) or ID_FLOOR.get(state))
     return counter.last if counter else 0
 
 
@@ -221,6 +222,8 @@ async def mode(core: Core, scope: str, *, in_force: bool) -> ModeName:
 
 async def check(core: Core, subject: str, draft: Draft, which: WhichVersion | None) -> Verdict:
     """Against one version, or with None against the history, as a registration would be."""
+    if not draft.has_text:  # a misspelled field must not pass as "the latest version again"
+        raise EmptySchema
 
     def query(subjects: Subjects) -> Verdict:
         only = subjects.latest(subject) if which == "latest" else None

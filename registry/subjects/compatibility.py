@@ -8,7 +8,7 @@ from registry.errors import Refusal
 from registry.formats.base import ROOT_PATH, Comparison, Conflict, InvalidSchema
 from registry.subjects.contract import Metadata, property_of
 from registry.subjects.drafts import Candidate, parse_stored
-from registry.subjects.entities import Config, Level, Version
+from registry.subjects.entities import VERSIONS, Config, Level, Version
 from registry.subjects.reads import Subjects
 
 RESERVED_PROPERTY = "confluent:reserved"
@@ -52,13 +52,18 @@ def judge(
             return Verdict(level, conflicts, validate_fields=True)
     if level == "NONE":
         return Verdict(level)
-    history = _same_group(
-        subjects, [only] if only else subjects.versions(subject, reverse=True), candidate, config
-    )
+    history = _same_group(subjects, [only] if only else _live_history(subjects, latest), candidate, config)
     for version in islice(history, None if level.endswith("TRANSITIVE") else 1):
         if conflicts := tuple(islice(_conflicts(subjects, candidate, version, config), MAX_CONFLICTS)):
             return Verdict(level, conflicts, version, subjects.schema_of(version).text, strict_fields)
     return Verdict(level)
+
+
+def _live_history(subjects: Subjects, latest: Version | None) -> Iterator[Version]:
+    if latest:
+        yield latest
+        older = VERSIONS.scan(subjects.state, latest.subject, reverse=True, after=latest.version)
+        yield from (version for version in older if not version.deleted)
 
 
 def _same_group(

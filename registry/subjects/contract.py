@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from registry.formats.json_text import java_order
 from registry.subjects.errors import InvalidRuleSet
 from registry.views.table import Model
 
@@ -16,12 +17,22 @@ _RULE_NAME = re.compile(r"[^\W\d][\w-]{0,255}")
 _MIGRATION_MODES = ("UPGRADE", "DOWNGRADE", "UPDOWN")
 _OTHER_MODES = ("WRITE", "READ", "WRITEREAD")
 
+V = TypeVar("V")
+
 
 def _scalar_as_text(value: object) -> object:
     return str(value).lower() if isinstance(value, bool | int | float) else value
 
 
 Text = Annotated[str, BeforeValidator(_scalar_as_text)]  # as lenient as the Java server's JSON reader
+
+
+def _sorted_set(words: list[str] | None) -> list[str] | None:
+    return sorted(set(words), key=java_order) if words else None
+
+
+def _sorted_map(entries: dict[str, V] | None) -> dict[str, V] | None:
+    return {name: entries[name] for name in sorted(entries, key=java_order)} if entries else None
 
 
 class CamelModel(Model):
@@ -42,9 +53,9 @@ class Metadata(CamelModel):
     def tidy(self) -> Self:
         """Sorted and without empty parts, so that equal metadata compares equal."""
         return type(self)(
-            tags={path: sorted(set(tags)) for path, tags in sorted((self.tags or {}).items())} or None,
-            properties=dict(sorted((self.properties or {}).items())) or None,
-            sensitive=sorted(set(self.sensitive or ())) or None,
+            tags=_sorted_map({path: _sorted_set(tags) or [] for path, tags in (self.tags or {}).items()}),
+            properties=_sorted_map(self.properties),
+            sensitive=_sorted_set(self.sensitive),
         )
 
     def map_sensitive(self, change: Callable[[str], str]) -> Self:
@@ -75,8 +86,8 @@ class Rule(CamelModel):
             update={
                 "kind": self.kind or "TRANSFORM",
                 "mode": self.mode or "WRITEREAD",
-                "tags": sorted(set(self.tags or ())) or None,
-                "params": dict(sorted((self.params or {}).items())) or None,
+                "tags": _sorted_set(self.tags),
+                "params": _sorted_map(self.params),
                 "disabled": bool(self.disabled),
             }
         )
@@ -99,8 +110,8 @@ class RuleSet(CamelModel):
         )
 
     def check(self) -> None:
+        seen = set()
         for rules, modes in zip(self.phases, (_MIGRATION_MODES, _OTHER_MODES, _OTHER_MODES), strict=True):
-            seen = set()
             for rule in rules:
                 if not _RULE_NAME.fullmatch(rule.name or ""):
                     raise InvalidRuleSet(
@@ -114,11 +125,22 @@ class RuleSet(CamelModel):
                 if (mode := rule.tidy().mode) not in modes:
                     hint = f"In this list, use one of {', '.join(modes)}."
                     raise InvalidRuleSet(f"Rule '{rule.name}' has mode {mode}.", hint)
+                if mode not in ("WRITEREAD", "UPDOWN") and "," in f"{rule.on_success}{rule.on_failure}":
+                    hint = "Two actions go only with WRITEREAD or UPDOWN."
+                    raise InvalidRuleSet(f"Rule '{rule.name}' has mode {mode} and two actions.", hint)
                 seen.add(rule.name)
 
 
 def property_of(metadata: Metadata | None, name: str) -> str | None:
     return (metadata.properties or {}).get(name) if metadata else None
+
+
+def unnumbered(metadata: Metadata | None) -> Metadata:
+    metadata = metadata or Metadata()
+    properties = {
+        name: text for name, text in (metadata.properties or {}).items() if name != VERSION_PROPERTY
+    }
+    return metadata.model_copy(update={"properties": properties}).tidy()
 
 
 def merge_metadata(*layers: Metadata | None) -> Metadata | None:

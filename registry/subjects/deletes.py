@@ -88,7 +88,8 @@ def _delete(edit: Edit, subject: str, versions: Sequence[Version], *, permanent:
             edit.erase_version(version)
         else:
             edit.put_version(version.model_copy(update={"deleted": True}))
-    if next(edit.versions(subject, deleted=permanent), None) is None:
+    left = edit.summary(subject)
+    if left is None or not (permanent or left.latest):
         _refuse_if_any(f"subject '{subject}'", users_of(edit.state, SUBJECTS.key(subject)))
         if permanent:
             edit.drop_settings(subject)

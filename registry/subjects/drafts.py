@@ -1,11 +1,12 @@
 """From a request to the content that would be stored, and to the version that already holds it."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from registry import formats
 from registry.errors import NotFound
-from registry.formats.base import InvalidSchema, Schema, Source, Tags
+from registry.formats.base import Entity, InvalidSchema, Schema, Tags
 from registry.subjects import names
 from registry.subjects.contract import (
     VERSION_PROPERTY,
@@ -18,7 +19,12 @@ from registry.subjects.contract import (
 )
 from registry.subjects.edit import match_digest
 from registry.subjects.entities import MATCHES, SUBJECTS, Config, Content, Version
-from registry.subjects.reads import Subjects, missing_reference
+from registry.subjects.errors import EmptySchema, MissingReference
+from registry.subjects.reads import Subjects
+
+MAX_TAG_TRIES = 500
+
+_WORD = re.compile(r"\w+", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,10 @@ class Draft:
     tags_to_add: Tags = field(default_factory=dict)
     tags_to_remove: Tags = field(default_factory=dict)
     propagate_tags: bool = False
+
+    @property
+    def has_text(self) -> bool:
+        return bool(self.text and not self.text.isspace())
 
 
 @dataclass(frozen=True)
@@ -56,13 +66,13 @@ def parse_stored(subjects: Subjects, version: Version) -> Schema:
 def parse_draft(subjects: Subjects, subject: str, draft: Draft, config: Config) -> Candidate:
     """The draft with canonical text and its own metadata and rules. With no text, the latest is copied."""
     context, latest = names.context_of(subject), subjects.latest(subject)
-    if draft.text and draft.text.strip():
+    if draft.text and draft.has_text:
         references = tuple(_pinned(subjects, context, reference) for reference in draft.references)
         content = Content.model_construct(format=draft.format, text=draft.text, references=references)
     elif latest:
         content = subjects.schema_of(latest)
     else:
-        raise InvalidSchema("The schema is empty.", 'Send its text as a string in the field "schema".')
+        raise EmptySchema
     references = content.references
     normalize = draft.normalize or config.normalize
     if normalize:
@@ -70,10 +80,14 @@ def parse_draft(subjects: Subjects, subject: str, draft: Draft, config: Config) 
     source = subjects.source(content.model_copy(update={"references": references}), context)
     schema = posted = formats.parse(source)
     if draft.propagate_tags and latest and subjects.schema_of(latest).format == content.format:
-        schema = _with_inherited_tags(schema, source, parse_stored(subjects, latest).tags())
+        inherited = _still_there(schema, parse_stored(subjects, latest).tags())
+        schema = formats.parse(replace(source, text=schema.retagged(inherited, {})))
     if draft.tags_to_add or draft.tags_to_remove:
         schema = formats.parse(replace(source, text=schema.retagged(draft.tags_to_add, draft.tags_to_remove)))
     text = schema.normalized if normalize else schema.canonical
+    posted_text = source.text if schema is posted and source.text != text else None
+    if text != schema.canonical:  # later requests are matched against what is stored
+        schema = formats.parse(replace(source, text=text))
     return Candidate(
         Content(
             format=content.format,
@@ -83,7 +97,7 @@ def parse_draft(subjects: Subjects, subject: str, draft: Draft, config: Config) 
             rule_set=merge_rules(draft.rule_set),
         ),
         schema,
-        posted_text=source.text if schema is posted and source.text != text else None,
+        posted_text,
     )
 
 
@@ -108,26 +122,29 @@ def find_version(
     candidate: Candidate,
     wanted: int | None = None,
     *,
+    schema_id: int | None = None,
     deleted: bool = False,
     ignore_version_property: bool = False,
 ) -> Version | None:
     """The newest version with this content, else the newest that counts as the same schema."""
     content, loose = candidate.content, None
     latest = subjects.latest(subject)
-    for version in same_text_versions(subjects, subject, candidate):
-        if version.deleted and not deleted:
+    for version in matching_versions(subjects, subject, candidate):
+        if (version.deleted and not deleted) or schema_id not in (None, version.id):
             continue
         if (wanted == -1 and version != latest) or (wanted and wanted > 0 and version.version != wanted):
             continue
         stored = subjects.schema_of(version)
         if stored.same_as(content):
             return version
-        if loose is None and _matches_loosely(content, stored, ignore_version_property):
+        if loose is None and _matches_loosely(content, stored, version.version, ignore_version_property):
             loose = version
     return loose
 
 
 def look_up(subjects: Subjects, subject: str, draft: Draft, *, deleted: bool = False) -> Version | None:
+    if not draft.has_text:
+        raise EmptySchema
     config = subjects.config(subject)
     candidate = parse_draft(subjects, subject, draft, config)
     return find_version(subjects, subject, candidate, draft.version, deleted=deleted) or find_version(
@@ -140,29 +157,21 @@ def look_up(subjects: Subjects, subject: str, draft: Draft, *, deleted: bool = F
     )
 
 
-def same_text_versions(subjects: Subjects, subject: str, candidate: Candidate) -> Iterator[Version]:
+def matching_versions(subjects: Subjects, subject: str, candidate: Candidate) -> Iterator[Version]:
     """Newest first, soft-deleted ones too. Read from an index, so a long history costs nothing."""
     digest = match_digest(candidate.content, candidate.schema)
     for (number,) in MATCHES.paths(subjects.state, subject, digest, reverse=True):
         yield subjects.version(subject, int(number), deleted=True)
 
 
-def _matches_loosely(asked: Content, stored: Content, ignore_version_property: bool) -> bool:
-    if asked.rule_set != stored.rule_set:
-        return False
+def _matches_loosely(asked: Content, stored: Content, number: int, ignore_version_property: bool) -> bool:
+    """For a version with the same match digest. References may be inlined, and its number left unsaid."""
     if asked.references and set(asked.references) != set(stored.references):
         return False
-    if ignore_version_property or property_of(asked.metadata, VERSION_PROPERTY) is None:
-        return _unnumbered(asked.metadata) == _unnumbered(stored.metadata)
-    return asked.metadata == stored.metadata
-
-
-def _unnumbered(metadata: Metadata | None) -> Metadata:
-    metadata = metadata or Metadata()
-    properties = {
-        name: text for name, text in (metadata.properties or {}).items() if name != VERSION_PROPERTY
-    }
-    return metadata.model_copy(update={"properties": properties})
+    stated, recorded = (property_of(each.metadata, VERSION_PROPERTY) for each in (asked, stored))
+    if stated is None:
+        return recorded is not None or asked.metadata == stored.metadata
+    return ignore_version_property or stated == (recorded or str(number))
 
 
 def _pinned(subjects: Subjects, context: str, reference: Reference) -> Reference:
@@ -172,14 +181,31 @@ def _pinned(subjects: Subjects, context: str, reference: Reference) -> Reference
     try:
         return reference.model_copy(update={"version": subjects.version(subject, "latest").version})
     except NotFound:
-        raise missing_reference(reference.name, subject, -1) from None
+        raise MissingReference(reference.name, subject, -1) from None
 
 
-def _with_inherited_tags(schema: Schema, source: Source, tags: Tags) -> Schema:
-    for entity, its_tags in tags.items():
+def _still_there(schema: Schema, tags: Tags) -> Tags:
+    """The tags whose entities the schema has. Each try walks the whole schema, so they go by halves."""
+    words = set(_WORD.findall(schema.canonical))
+
+    def is_plainly_gone(entity: Entity) -> bool:
+        name = entity.path.rpartition(".")[2]
+        return entity.type == "sr_field" and bool(_WORD.fullmatch(name)) and name not in words
+
+    kept: dict[Entity, Sequence[str]] = {}
+    untried = [[entity for entity in tags if not is_plainly_gone(entity)]]
+    for _ in range(MAX_TAG_TRIES):
+        entities = untried.pop()
+        part = {entity: tags[entity] for entity in entities}
         try:
-            text = schema.retagged({entity: its_tags}, {})
+            schema.retagged(part, {})
+            kept |= part
         except InvalidSchema:
-            continue  # the new version no longer has that field
-        schema = formats.parse(replace(source, text=text))
-    return schema
+            half = len(entities) // 2
+            untried += [entities[half:], entities[:half]] if half else []
+        if not untried:
+            return kept
+    raise InvalidSchema(
+        "Too many tagged records and fields were moved or renamed for their tags to be propagated.",
+        "Leave out propagateSchemaTags, and give the tags in schemaTagsToAdd.",
+    )

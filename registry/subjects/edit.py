@@ -6,10 +6,12 @@ from registry.formats.base import Schema
 from registry.log.commits import Decision, Touched
 from registry.log.secrets import SecretBox
 from registry.subjects import names
+from registry.subjects.contract import merge_rules, unnumbered
 from registry.subjects.entities import (
     CONFIGS,
     CONTEXTS,
     GUIDS,
+    ID_FLOOR,
     LAST_IDS,
     MATCHES,
     MODES,
@@ -32,9 +34,11 @@ from registry.views.uses import Use, start_using, stop_using, users_of
 
 
 def match_digest(content: Content, schema: Schema | None) -> str:
-    """`schema` is None for imported text that does not parse."""
+    """Covers all but references and `confluent:version`. `schema` is None for text that does not parse."""
     text = content.text if schema is None else schema.match_text or schema.canonical
-    return hashlib.sha256(f"{content.format} {text}".encode()).hexdigest()[:24]
+    rules = merge_rules(content.rule_set)
+    parts = [content.format.encode(), unnumbered(content.metadata).encode(), rules.encode() if rules else b""]
+    return hashlib.sha256(b"\n".join([*parts, text.encode()])).hexdigest()[:24]
 
 
 class Edit(Subjects):
@@ -42,7 +46,7 @@ class Edit(Subjects):
 
     def __init__(self, state: State, box: SecretBox | None) -> None:
         self._overlay = Overlay(state)
-        self._changed_subjects: set[str] = set()
+        self._changed_subjects: dict[str, int] = {}  # each with the highest version that was made live
         self._released: dict[tuple[str, int], str] = {}
         self._touched: list[Touched] = []
         super().__init__(self._overlay, box)
@@ -54,7 +58,7 @@ class Edit(Subjects):
         self._touched.append(Touched.model_validate({"kind": kind, "name": name, "details": details}))
 
     def last_id(self, context: str) -> int:
-        counter = LAST_IDS.get(self.state, context)
+        counter = LAST_IDS.get(self.state, context) or ID_FLOOR.get(self.state)
         return counter.last if counter else 0
 
     def reserve_ids(self, context: str, up_to: int) -> None:
@@ -104,7 +108,10 @@ class Edit(Subjects):
             VERSIONS.put(*place, value=version),
             *(start_using(target, VERSIONS.key(*place), use) for target in self._targets(version)),
         )
-        self._changed_subjects.add(version.subject)
+        made_live = 0 if version.deleted else version.version
+        self._changed_subjects[version.subject] = max(
+            made_live, self._changed_subjects.get(version.subject, 0)
+        )
 
     def erase_version(self, version: Version) -> None:
         place = (version.subject, version.version)
@@ -116,17 +123,29 @@ class Edit(Subjects):
             *(stop_using(target, VERSIONS.key(*place)) for target in self._targets(version)),
         )
         self._released[version.context, version.id] = self._stored(version).guid
-        self._changed_subjects.add(version.subject)
+        self._changed_subjects.setdefault(version.subject, 0)
 
     def drop_settings(self, subject: str) -> None:
         self.add(*(table.delete(subject) for table in (CONFIGS, MODES) if table.get(self.state, subject)))
+
+    def summary(self, name: str) -> Subject | None:
+        """As it will be after this edit. None if no version is left."""
+        highest = next(self.versions(name, deleted=True, reverse=True), None)
+        if highest is None:
+            return None
+        before = SUBJECTS.get(self.state, name)
+        ceiling = max(self._changed_subjects.get(name, 0), (before and before.latest) or 0)
+        below = VERSIONS.scan(self.state, name, reverse=True, after=ceiling + 1)
+        latest = next((version.version for version in below if not version.deleted), None)
+        return Subject(name=name, latest=latest, highest=highest.version)
 
     def decision(self, action: str, outcome: Model) -> Decision:
         for (context, schema_id), guid in self._released.items():
             if next(users_of(self.state, SCHEMAS.key(context, schema_id)), None) is None:
                 self.add(SCHEMAS.delete(context, schema_id), GUIDS.delete(guid, context, schema_id))
         for name in sorted(self._changed_subjects):
-            self._summarize(name)
+            summary = self.summary(name)
+            self.add(SUBJECTS.put(name, value=summary) if summary else SUBJECTS.delete(name))
         records = self._overlay.records()
         pin = self.box.pin(self.state, records) if self.box else []
         return Decision(outcome, action, self._touched, [*records, *pin])
@@ -141,12 +160,3 @@ class Edit(Subjects):
             for reference in self._stored(version).references
         ]
         return [SCHEMAS.key(version.context, version.id), *referenced]
-
-    def _summarize(self, name: str) -> None:
-        highest = next(self.versions(name, deleted=True, reverse=True), None)
-        if highest is None:
-            self.add(SUBJECTS.delete(name))
-            return
-        latest = next(self.versions(name, reverse=True), None) if highest.deleted else highest
-        summary = Subject(name=name, latest=latest.version if latest else None, highest=highest.version)
-        self.add(SUBJECTS.put(name, value=summary))

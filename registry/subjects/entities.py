@@ -123,6 +123,7 @@ class Mode(Model):
 SCHEMAS = Table("schema", StoredSchema)  # context, id
 GUIDS = Table("guid", Marker)  # guid, context, id
 LAST_IDS = Table("last-id", Counter)  # context
+ID_FLOOR = Table("id-floor", Counter)  # left by a restore: the counter of each context that has none
 CONTEXTS = Table("context", Marker)  # context
 SUBJECTS = Table("subject", Subject)  # subject
 VERSIONS = Table("version", Version)  # subject, version

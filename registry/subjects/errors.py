@@ -1,6 +1,7 @@
 """Refusals about subjects. Messages that Confluent clients match on begin with Confluent's words."""
 
 from registry.errors import NotFound, Refusal
+from registry.formats.base import InvalidSchema
 
 
 class SubjectNotFound(NotFound):
@@ -27,6 +28,21 @@ class ConfigNotSet(NotFound):
 class ModeNotSet(NotFound):
     def __init__(self, subject: str) -> None:
         super().__init__(f"Subject '{subject}' does not have subject-level mode configured")
+
+
+class EmptySchema(InvalidSchema):
+    def __init__(self) -> None:
+        super().__init__("The schema is empty.", 'Send its text as a string in the field "schema".')
+
+
+class MissingReference(InvalidSchema, NotFound):
+    """A miss as well, since another node may have just registered it."""
+
+    def __init__(self, name: str, subject: str, version: int) -> None:
+        super().__init__(
+            f"Reference '{name}' names version {version} of subject '{subject}', which does not exist.",
+            "Register that schema first.",
+        )
 
 
 class SubjectSoftDeleted(Refusal):

@@ -21,7 +21,7 @@ from registry.subjects.entities import (
     Subject,
     Version,
 )
-from registry.subjects.errors import SchemaNotFound, SubjectNotFound, VersionNotFound
+from registry.subjects.errors import MissingReference, SchemaNotFound, SubjectNotFound, VersionNotFound
 from registry.subjects.names import ANY_CONTEXT, DEFAULT_CONTEXT, GLOBAL_CONTEXT, WhichVersion
 from registry.views.state import State
 from registry.views.table import M, Table
@@ -143,7 +143,7 @@ class Subjects:
                 version = VERSIONS.get(self.state, subject, reference.version)
                 schema = SCHEMAS.get(self.state, version.context, version.id) if version else None
                 if schema is None:
-                    raise missing_reference(reference.name, subject, reference.version)
+                    raise MissingReference(reference.name, subject, reference.version)
                 if schema.format != content.format:
                     raise InvalidSchema(
                         f"Reference '{reference.name}' is {schema.format}, not {content.format}."
@@ -185,10 +185,3 @@ class Subjects:
     def _entries(self, table: Table[M], scope: str) -> Iterator[M]:
         wider = [scope, names.join(names.context_of(scope), ""), names.join(GLOBAL_CONTEXT, "")]
         return (entry for name in dict.fromkeys(wider) if (entry := table.get(self.state, name)) is not None)
-
-
-def missing_reference(name: str, subject: str, version: int) -> InvalidSchema:
-    return InvalidSchema(
-        f"Reference '{name}' names version {version} of subject '{subject}', which does not exist.",
-        "Register that schema first.",
-    )

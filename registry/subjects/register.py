@@ -17,6 +17,7 @@ from registry.views.table import Model
 from registry.views.uses import users_of
 
 ACTION = "version.registered"
+IMPORTING = ("IMPORT", "FORWARD")
 
 
 class Registered(Model):
@@ -27,7 +28,7 @@ class Registered(Model):
 def already_registered(subjects: Subjects, subject: str, draft: Draft) -> Registered | None:
     """The live version that this request repeats. It is returned in every mode, and with no check."""
     config = subjects.config(subject)
-    if not draft.text or subjects.latest(subject) is None:
+    if not draft.has_text or subjects.latest(subject) is None:
         return None
     candidate = drafts.parse_draft(subjects, subject, draft, config)
     wrapped = (
@@ -36,8 +37,10 @@ def already_registered(subjects: Subjects, subject: str, draft: Draft) -> Regist
         config.default_rule_set,
         config.override_rule_set,
     )
-    found = None if any(wrapped) else drafts.find_version(subjects, subject, candidate, draft.version)
-    if found is None and subjects.mode(subject) != "IMPORT":
+    found, importing = None, subjects.mode(subject) in IMPORTING
+    if importing or not any(wrapped):
+        found = drafts.find_version(subjects, subject, candidate, draft.version, schema_id=draft.id)
+    if found is None and not importing:
         found = _find_inherited(
             subjects, subject, draft, drafts.inherit(subjects, subject, candidate, config)
         )
@@ -89,7 +92,7 @@ def check_new(subjects: Subjects, subject: str, candidate: Candidate, config: Co
         except NotFound:
             raise InvalidSchema(
                 f"Reference '{reference.name}' names version {reference.version} of subject '{target}', "
-                "which is deleted.",
+                "which is deleted or does not exist.",
                 "Refer to a live version.",
             ) from None
 
@@ -101,16 +104,16 @@ def _find_inherited(subjects: Subjects, subject: str, draft: Draft, candidate: C
 
 def _check_mode(subjects: Subjects, subject: str, draft: Draft) -> None:
     check_writable(subjects, subject)
-    importing = subjects.mode(subject) == "IMPORT"
-    if draft.id is not None and not importing:
+    mode = subjects.mode(subject)
+    if draft.id is not None and mode not in IMPORTING:
         raise NotPermitted(
             f"Subject {subject} is not in import mode, so the schema may not bring its own id.",
             "Leave out the id, or set the mode to IMPORT.",
         )
-    if draft.id is None and importing:
+    if draft.id is None and mode != "READWRITE":
         raise NotPermitted(
-            f"Subject {subject} is not in read-write mode: in IMPORT mode a schema must bring its id.",
-            "Send an id, or set the mode to READWRITE.",
+            f"Subject {subject} is not in read-write mode, but in {mode}.",
+            "Set the mode to READWRITE, or send an id in IMPORT mode.",
         )
 
 
@@ -139,7 +142,7 @@ def _add_version(edit: Edit, version: Version, candidate: Candidate) -> None:
             "Import it under another version, or delete that one permanently first.",
         )
     edit.store_schema(version.context, version.id, candidate.content)
-    for old in list(drafts.same_text_versions(edit, subject, candidate)):
+    for old in list(drafts.matching_versions(edit, subject, candidate)):
         unused = next(users_of(edit.state, VERSIONS.key(subject, old.version)), None) is None
         if old.deleted and old.id == version.id and old.version < version.version and unused:
             edit.erase_version(old)

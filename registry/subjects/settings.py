@@ -66,7 +66,7 @@ def parse_config(fields: Mapping[str, Any]) -> Config:
         if isinstance(value := fields.get(name), str):
             fields[name] = value.upper()
     try:
-        config = Config.model_validate(fields)
+        config = Config.model_validate(fields, by_name=False)
     except ValidationError as error:
         first = error.errors()[0]
         if first["loc"] == ("compatibilityLevel",):

@@ -1,5 +1,6 @@
 """Confluent's HTTP conventions: media types, lenient parameters, paging, and the `/contexts/NAME` prefix."""
 
+import codecs
 from functools import lru_cache
 from typing import Annotated
 
@@ -16,6 +17,7 @@ from registry.views.table import M
 
 REPLY_TYPES = (CONFLUENT_JSON, "application/vnd.schemaregistry+json", "application/json")
 REQUEST_TYPES = (*REPLY_TYPES, "application/octet-stream", "")
+MAX_BODY_VALUES = 20_000  # a body is checked on the event loop, and a schema's text is one value
 
 
 class Call:
@@ -76,8 +78,11 @@ class Call:
         media_type = self._request.headers.get("content-type", "").partition(";")[0].strip().lower()
         if media_type not in REQUEST_TYPES:
             raise HttpError(415, f"The Content-Type {media_type} is not supported.", f"Use {CONFLUENT_JSON}.")
+        body = (await self._request.body()).removeprefix(codecs.BOM_UTF8)
+        if body.count(b",") > MAX_BODY_VALUES and _commas_outside_strings(body) > MAX_BODY_VALUES:
+            raise HttpError(413, f"The body has more than {MAX_BODY_VALUES:,} values.", "Send less at once.")
         try:
-            return model.model_validate_json((await self._request.body()).removeprefix(b"\xef\xbb\xbf"))
+            return model.model_validate_json(body, by_name=False)
         except ValidationError as error:
             first = error.errors()[0]
             if first["type"] == "json_invalid":
@@ -93,6 +98,11 @@ class Call:
             return min(int(self.query.get(name) or default), names.MAX_NUMBER)
         except ValueError:
             raise HttpError(400, f"The parameter {name} must be a whole number.") from None
+
+
+def _commas_outside_strings(body: bytes) -> int:
+    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    return b"".join(unescaped.split(b'"')[::2]).count(b",")
 
 
 async def _call(request: Request) -> Call:

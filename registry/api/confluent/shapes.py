@@ -76,11 +76,10 @@ class TagRequest(CamelModel):
 
 def schema_body(found: Found, *, without: Collection[str] = (), qualify: bool = False) -> dict[str, Any]:
     schema, version = found.schema, found.version
-    references = [
-        reference.model_dump()
-        | ({"subject": names.within(schema.context, reference.subject)} if qualify else {})
-        for reference in schema.references
-    ]
+    references = [reference.model_dump() for reference in schema.references]
+    for reference in references:
+        if qualify and not names.is_qualified(reference["subject"]):
+            reference["subject"] = names.join(schema.context, reference["subject"])
     tags = [
         {"schemaEntity": {"entityPath": entity.path, "entityType": entity.type}, "tags": list(its)}
         for entity, its in found.tags.items()

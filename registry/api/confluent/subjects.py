@@ -65,11 +65,12 @@ async def list_subjects(call: TheCall) -> Response:
 @routes(f"GET {SUBJECT}/versions", Policy.READ)
 async def list_versions(call: TheCall) -> Response:
     negative = call.flag("deletedAsNegative")
-    found = await schemas.versions_of(call.core, await call.subject(), deleted=_is_listed(call, deleted=True))
+    deleted = negative or _is_listed(call, deleted=True)
+    found = await schemas.versions_of(call.core, await call.subject(), deleted=deleted)
     numbers = [
         -each.version if each.deleted and negative else each.version
         for each in found
-        if _is_listed(call, deleted=each.deleted)
+        if negative or _is_listed(call, deleted=each.deleted)
     ]
     return reply(numbers[call.page()])
 
@@ -145,4 +146,4 @@ async def _registered(call: Call, subject: str, outcome: Registered) -> Response
 def _is_listed(call: Call, *, deleted: bool) -> bool:
     if call.flag("deletedOnly"):
         return deleted
-    return not deleted or call.flag("deleted") or call.flag("deletedAsNegative")
+    return not deleted or call.flag("deleted")
