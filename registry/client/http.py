@@ -2,9 +2,11 @@
 
 import os
 import secrets
+import ssl
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 from urllib.parse import quote
 
@@ -54,6 +56,7 @@ class Http:
         self._lock = threading.Lock()
         token = token or os.environ.get("SCHEMALOG_TOKEN")
         self._client = httpx.Client(
+            verify=_trust(),
             timeout=httpx.Timeout(timeout_s, connect=min(timeout_s, 3)),
             headers={"Authorization": f"Bearer {token}"} if token else None,
         )
@@ -103,6 +106,12 @@ class Http:
 
     def close(self) -> None:
         self._client.close()
+
+
+@cache
+def _trust() -> ssl.SSLContext:
+    """Shared, since loading the certificates is most of what a new client costs."""
+    return httpx.create_ssl_context()
 
 
 def _parse(url: str) -> str:

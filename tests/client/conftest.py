@@ -4,7 +4,7 @@ import schemalog
 from tests.support.nodes import running_node
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def node(tmp_path_factory):
     with running_node(tmp_path_factory.mktemp("node")) as node:
         yield node

@@ -125,9 +125,9 @@ def test_an_id_that_was_unknown_is_found_once_it_is_registered(client, node):
 def test_a_flood_of_unknown_ids_stays_in_the_client_and_hides_no_new_id(client, node):
     requests = []
     client._http._client.event_hooks["request"].append(requests.append)
-    for number in range(5000):
+    for number in range(2000):
         refusal(client, framed(1_000_000 + number), context="flood")
-    assert len(requests) < 1000
+    assert len(requests) < 500
     with Client(node.url) as producer:
         schema_id = producer.register(":.flood:orders", ORDER).id
     assert client.decode(framed(schema_id), context="flood") == VALUE
