@@ -1,7 +1,9 @@
 """Faust, set up to be embedded and to lose nothing. All use of its internals is in this module."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
@@ -17,6 +19,7 @@ from registry.kafka import Kafka
 
 SESSION_MS = 6000  # the least that a broker allows by default
 REQUEST_MS = 10_000
+LEAVE_GROUP_S = 2.0
 MAX_ROW_BYTES = 4_000_000
 
 
@@ -53,6 +56,13 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             heartbeat_interval_ms=1000,
             **driver.credentials_to_aiokafka_auth(conf.broker_credentials),
         )
+
+    async def on_thread_stop(self) -> None:
+        """With the broker down, aiokafka's stop can hang or raise, and Faust's would then wait for ever."""
+        with suppress(Exception, asyncio.CancelledError):
+            await asyncio.wait_for(super().on_thread_stop(), LEAVE_GROUP_S)
+        if self._consumer is not None:
+            await self._consumer._client.close()
 
     def verify_event_path(self, now: float, tp: TP) -> None:
         """Faust would log a quiet topic as an error."""

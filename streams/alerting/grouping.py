@@ -119,7 +119,7 @@ class Grouper:
             if len(state.stalls) >= MAX_CAUSES:
                 return state
             data = BindingStalled(
-                summary=events.one_line(f'Checking of topic "{state.topic}" has stalled: {stall.reason}'),
+                summary=events.one_line(f'Checking of topic "{state.topic}" was interrupted: {stall.reason}'),
                 severity="critical",
                 topic=state.topic,
                 subjects=state.subjects,

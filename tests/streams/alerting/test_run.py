@@ -16,7 +16,7 @@ from registry.alerts.topic import ensure_alerts_topic
 from registry.client import Client
 from registry.dev.children import Child
 from registry.errors import SetupError
-from registry.kafka import Kafka
+from registry.kafka import Kafka, admin
 from registry.kafka.admin import Admin
 from streams import alerting
 from streams.alerting import grouping, supervisor
@@ -188,7 +188,10 @@ def test_it_goes_on_when_its_findings_topic_is_made_again(kafka, tmp_path):
         subscriber.expect(8)
 
 
-def test_it_outlasts_a_killed_broker(own_broker, tmp_path):
+def test_it_outlasts_a_broker_that_is_away_long_enough_to_be_missed(
+    own_broker, tmp_path, caplog, monkeypatch
+):
+    monkeypatch.setattr(admin, "TIMEOUT_S", 2.0)
     kafka = Kafka(own_broker.hosts)
     with worker(tmp_path / "worker", kafka):
         with closing(Subscriber(kafka)) as subscriber:
@@ -196,6 +199,7 @@ def test_it_outlasts_a_killed_broker(own_broker, tmp_path):
             subscriber.expect(1)
         report(kafka, finding(cause()))
         own_broker.kill()
+        wait_until(lambda: "Alerting is paused" in caplog.text)
         own_broker.start()
         with closing(Subscriber(kafka)) as subscriber:
             report(kafka, finding(cause()))
