@@ -14,6 +14,7 @@ from fastapi import Request, Response
 
 from registry.errors import SetupError
 from registry.log.commits import Pulse
+from registry.log.replica import CATCH_UP_S
 from registry.log.writer import NotWriter
 from registry.services.core import Core
 
@@ -26,6 +27,11 @@ RETRY_S = 0.25
 
 _PASSED_ON = ("authorization", "content-type", "accept")
 _PASSED_BACK = ("content-type", "retry-after", "schemalog-error", REVISION.lower())
+_OWN_URLS = "Each node needs an --advertise-url at which the others reach it and no other."
+
+
+class _NoAnswer(Exception):
+    """This try brought no verdict."""
 
 
 class Forwarder:
@@ -36,59 +42,73 @@ class Forwarder:
     async def write(
         self, request: Request, request_id: str, handle: Callable[[], Awaitable[Response]]
     ) -> Response:
-        if FORWARDED in request.headers:
-            return await handle()  # one hop only; the first node does the retrying
-        failure = ""
+        core, failure = self._core, ""
+        addressee = request.headers.get(FORWARDED)
+        # An address can pass to another process, even to one that serves another log.
+        if addressee not in (None, core.writer.node_id):
+            raise NotWriter("The write was forwarded to a node that it was not meant for.")
         with suppress(TimeoutError):
-            async with asyncio.timeout(WRITE_TIMEOUT_S):
-                while True:
-                    pulse = self._core.replica.pulse
-                    with suppress(NotWriter):
-                        return await handle()
-                    if obstacle := self._core.writer.obstacle:
-                        raise SetupError(obstacle.message, obstacle.hint)
-                    if pulse and pulse.url != self._core.writer.url:
-                        try:
-                            if response := await self._forward(request, request_id, pulse):
-                                return response
-                        except httpx.HTTPError as error:
-                            failure = f"The writer at {pulse.url} did not answer ({type(error).__name__})."
-                    await self._core.wait(self._succession(pulse), RETRY_S)
-        raise NotWriter(str(self._core.replica.follower.trouble or failure))
+            async with core.writing(WRITE_TIMEOUT_S):
+                if addressee:
+                    return await handle()  # one hop only; the first node does the retrying
+                with suppress(NotWriter):
+                    return await handle()
+                async with core.forwards.enter():
+                    while True:
+                        if obstacle := core.writer.obstacle:
+                            raise SetupError(obstacle.message, obstacle.hint)
+                        pulse = core.replica.pulse
+                        if pulse and pulse.node_id != core.writer.node_id:
+                            try:
+                                return await self._forward(request, request_id, pulse)
+                            except _NoAnswer as error:
+                                failure = str(error)
+                        await core.wait(self._succession(pulse), RETRY_S)
+                        with suppress(NotWriter):
+                            return await handle()
+        raise NotWriter(str(core.replica.follower.trouble or failure))
 
     async def close(self) -> None:
         if self._client:
             await self._client.aclose()
 
-    async def _forward(self, request: Request, request_id: str, pulse: Pulse) -> Response | None:
-        """None if that node is no longer the writer."""
-        async with self._core.writes.enter():
-            sending = asyncio.ensure_future(self._send(request, request_id, pulse.url))
-            # A paused writer accepts the connection and never answers, so also watch for its successor.
-            succeeded = asyncio.wrap_future(self._succession(pulse))
-            try:
-                either: list[asyncio.Future[Any]] = [sending, succeeded]
-                await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-                reply = sending.result() if sending.done() else None
-            finally:
-                sending.cancel()
-                succeeded.cancel()
-        if reply is None or reply.headers.get("Schemalog-Error") == "no_writer":
-            return None
-        if revision := reply.headers.get(REVISION):
-            await self._core.reach(int(revision))
+    async def _forward(self, request: Request, request_id: str, pulse: Pulse) -> Response:
+        if pulse.url == self._core.writer.url:
+            raise _NoAnswer(f"The last writer advertised {pulse.url}, as this node does. {_OWN_URLS}")
+        sending = asyncio.ensure_future(self._send(request, request_id, pulse))
+        # A paused writer accepts the connection and never answers, so also watch for its successor.
+        succeeded = asyncio.wrap_future(self._succession(pulse))
+        try:
+            either: list[asyncio.Future[Any]] = [sending, succeeded]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            if not sending.done():
+                raise _NoAnswer("The writer changed.")
+            reply = sending.result()
+        except httpx.HTTPError as error:
+            raise _NoAnswer(f"The writer at {pulse.url} did not answer ({type(error).__name__}).") from None
+        finally:
+            sending.cancel()
+            succeeded.cancel()
+        if not _is_a_verdict(reply):
+            raise _NoAnswer(f"What answers at {pulse.url} is not the writer. {_OWN_URLS}")
+        replica = self._core.replica
+        revision = int(reply.headers.get(REVISION, 0))
+        if replica.head.revision < revision and not await self._core.wait(
+            replica.reached(revision), CATCH_UP_S
+        ):
+            raise replica.behind()
         headers = {name: reply.headers[name] for name in _PASSED_BACK if name in reply.headers}
         return Response(reply.content, reply.status_code, headers)
 
-    async def _send(self, request: Request, request_id: str, writer_url: str) -> httpx.Response:
+    async def _send(self, request: Request, request_id: str, pulse: Pulse) -> httpx.Response:
         if self._client is None:
             timeout = httpx.Timeout(WRITE_TIMEOUT_S, connect=2)
             self._client = httpx.AsyncClient(timeout=timeout, trust_env=False)
         headers = [(name, value) for name, value in request.headers.raw if name.decode() in _PASSED_ON]
-        headers += [(REQUEST_ID.encode(), request_id.encode()), (FORWARDED.encode(), b"1")]
+        headers += [(REQUEST_ID.encode(), request_id.encode()), (FORWARDED.encode(), pulse.node_id.encode())]
         return await self._client.request(
             request.method,
-            writer_url,
+            pulse.url,
             content=await request.body(),
             headers=headers,
             extensions={"target": target_of(request)},  # as it came: a URL would resolve a subject named `..`
@@ -97,6 +117,13 @@ class Forwarder:
     def _succession(self, pulse: Pulse | None) -> Future[None]:
         replica, writer_id = self._core.replica, pulse and pulse.node_id
         return replica.follower.when(lambda: (replica.pulse and replica.pulse.node_id) != writer_id)
+
+
+def _is_a_verdict(reply: httpx.Response) -> bool:
+    """Not so a deposed writer's refusal, a proxy's complaint, or a success from some other server."""
+    if error := reply.headers.get("Schemalog-Error"):
+        return bool(error != "no_writer")
+    return REVISION in reply.headers or 400 <= reply.status_code <= 500
 
 
 def target_of(request: Request) -> bytes:

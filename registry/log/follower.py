@@ -19,6 +19,7 @@ POLL_S = 0.1
 PROBE_EVERY_S = 2.0
 RETRY_S = 1.0
 STALLED_AFTER_S = 15.0
+MAX_ENDS = 10_000
 
 logger = logging.getLogger("schemalog.follower")
 
@@ -48,6 +49,7 @@ class Follower:
         self._fold = fold
         self._clock = clock
         self._reader: Reader | None = None
+        self._opened_at_offset = 0
         self._reopen = False
         self._read_trouble: SchemalogError | None = None
         self._probe_trouble: SchemalogError | None = None
@@ -57,7 +59,8 @@ class Follower:
         # Probes of the source's end are numbered. To catch up is to reach an end that was asked for later.
         self._probes_started = 0
         self._probe_reached = 0
-        self._ends: deque[tuple[int, int]] = deque()
+        self._ends: deque[tuple[int, int]] = deque(maxlen=MAX_ENDS)  # a later end stands for a dropped one
+        self._probes_failed = 0  # in a row
         self._whole_at_probe: int | None = 1
         self._probe_wanted = threading.Event()
         self._stopping = threading.Event()
@@ -75,9 +78,15 @@ class Follower:
 
     @property
     def stalled(self) -> bool:
-        """Whether the fold has stopped although nothing is known to be wrong with the source."""
-        explained = isinstance(self.trouble, Unavailable)
-        return not explained and self._clock() - self._kept_up_at > STALLED_AFTER_S
+        """Whether the fold has stopped although the source answers and is sound."""
+        return not isinstance(self.trouble, Damage) and self._clock() - self._kept_up_at > STALLED_AFTER_S
+
+    @property
+    def cut_off(self) -> bool:
+        """Whether there is no catching up for now. One failed probe may only mean that we were paused."""
+        if not self.has_caught_up:
+            return self.trouble is not None
+        return isinstance(self.trouble, Damage) or self._probes_failed > 1
 
     def when(self, condition: Callable[[], bool]) -> Future[None]:
         """Done once `condition` holds after a step. Cancel it to stop waiting."""
@@ -92,7 +101,11 @@ class Follower:
     def caught_up(self) -> Future[None]:
         """Done once all that was committed before this call is applied. Concurrent calls share one probe."""
         probe = self._ask_for_probe()
-        return self.when(lambda: self._probe_reached >= probe and self._whole_at_probe is None)
+        return self.when(lambda: self._has_reached(probe))
+
+    def caught_up_or_cut_off(self) -> Future[None]:
+        probe = self._ask_for_probe()
+        return self.when(lambda: self._has_reached(probe) or self.cut_off)
 
     def step(self, timeout_s: float) -> bool:
         """Reads and folds one batch. Returns False after trouble."""
@@ -106,7 +119,7 @@ class Follower:
         except Exception as error:
             logger.exception("Folding %s failed", self._source.name)
             self._fail(SchemalogError(f"Folding {self._source.name} failed: {error}."))
-        self._wake()
+        self.wake()
         return self._reader is not None
 
     def probe(self) -> None:
@@ -116,9 +129,11 @@ class Follower:
             self._probes_started += 1
             number, offset_before = self._probes_started, self.next_offset
         try:
-            start_offset, self.end_offset = self._source.bounds()
-            self._fold.check_start(start_offset)
+            self._fold.check_start(self._find_bounds())
         except SchemalogError as error:
+            self._probes_failed += 1
+            if isinstance(error, Unavailable):  # with no source to follow, the fold is not at fault
+                self._kept_up_at = self._clock()
             if self.has_caught_up or isinstance(error, Damage):  # until then, opening the reader says more
                 self._report(error, self._probe_trouble)
                 self._probe_trouble = error
@@ -129,8 +144,22 @@ class Follower:
                     self._reopen = True  # the source shrank; the fold can tell whether anything was lost
                 else:
                     self._ends.append((number, self.end_offset))
-                self._probe_trouble = None
-        self._wake()
+                self._probe_trouble, self._probes_failed = None, 0
+        self.wake()
+
+    def wake(self) -> None:
+        """Tries every waiter's condition now."""
+        with self._lock:
+            if self._reader is None:
+                self._ends.clear()
+            while self._ends and self._ends[0][1] <= self.next_offset:
+                self._probe_reached = self._ends.popleft()[0]
+            waiters, self._waiters = self._waiters, []
+            for condition, future in waiters:
+                if not (future.cancelled() or condition()):
+                    self._waiters.append((condition, future))
+                elif future.set_running_or_notify_cancel():
+                    future.set_result(None)
 
     def start(self) -> None:
         self._threads = [
@@ -161,6 +190,20 @@ class Follower:
             if self._probe_trouble:
                 self._stopping.wait(POLL_S)
 
+    def _has_reached(self, probe: int) -> bool:
+        return self._probe_reached >= probe and self._whole_at_probe is None
+
+    def _find_bounds(self) -> int:
+        """Notes the source's end, and returns its start."""
+        try:
+            start_offset, self.end_offset = self._source.bounds()
+        except SchemalogError:
+            raise
+        except Exception as error:
+            logger.exception("Probing %s failed", self._source.name)
+            raise SchemalogError(f"Probing {self._source.name} failed: {error}.") from error
+        return start_offset
+
     def _read(self, timeout_s: float) -> None:
         if self._reopen:
             self._close_reader()
@@ -168,6 +211,10 @@ class Follower:
             reader = self._reader or self._open_reader(self._fold.rewind())
             entries, next_offset = reader.read(timeout_s)
         except OffsetGone:
+            if self._reader and self.next_offset > self._opened_at_offset:
+                self._close_reader()  # only the offset from `rewind` tells whether anything was lost
+                self._read(timeout_s)
+                return
             if damage := self._fold.offset_gone():
                 raise damage from None
             self._close_reader()
@@ -177,7 +224,7 @@ class Follower:
         if next_offset > self.next_offset or not self.lag:
             self._kept_up_at = self._clock()
         self.next_offset = next_offset
-        self._wake()
+        self.wake()
 
     def _open_reader(self, offset: int | None) -> Reader:
         self._reader = self._source.reader(offset)
@@ -185,7 +232,7 @@ class Follower:
             self._read_trouble = None
         with self._lock:
             self._reopen = False
-            self.next_offset = offset or 0
+            self.next_offset = self._opened_at_offset = offset or 0
             self._ends.clear()
             self._whole_at_probe = self._ask_for_probe()
         return self._reader
@@ -211,16 +258,3 @@ class Follower:
     def _report(self, error: SchemalogError, before: SchemalogError | None) -> None:
         if str(error) != str(before) and self.has_caught_up:
             logger.log(logging.ERROR if isinstance(error, Damage) else logging.WARNING, "%s", error)
-
-    def _wake(self) -> None:
-        with self._lock:
-            if self._reader is None:
-                self._ends.clear()
-            while self._ends and self._ends[0][1] <= self.next_offset:
-                self._probe_reached = self._ends.popleft()[0]
-            waiters, self._waiters = self._waiters, []
-            for condition, future in waiters:
-                if not (future.cancelled() or condition()):
-                    self._waiters.append((condition, future))
-                elif future.set_running_or_notify_cancel():
-                    future.set_result(None)

@@ -1,11 +1,13 @@
 """The log on Kafka. A consumer group elects the writer, and a shared transactional id fences the last one."""
 
 import logging
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 
-from registry.errors import SetupError
+from registry.errors import SetupError, Unavailable
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin, NoSuchTopic, explain, explaining
 from registry.log.base import MAX_RECORD_BYTES, Bounds, Damage, Fenced
@@ -14,6 +16,8 @@ from registry.views.state import Item
 
 SESSION_MS = 6000
 TRANSACTION_MS = 10_000
+HUNG_WRITER_MS = 45_000  # longer than taking over and one commit can last, with every time-out spent
+GONE_AFTER_S = 2.0
 BATCH_OVERHEAD_BYTES = 1024
 
 logger = logging.getLogger("schemalog.log")
@@ -32,6 +36,7 @@ class KafkaLog(KafkaSource):
         super().__init__(kafka, kafka.log_topic, self._check_topic)
         self.max_record_bytes = MAX_RECORD_BYTES
         self._exists = False
+        self._missing_since: float | None = None
 
     def bounds(self) -> Bounds:
         try:
@@ -40,6 +45,7 @@ class KafkaLog(KafkaSource):
             if self._exists and self.admin.topic(self.name) is None:
                 raise self._gone() from None
             raise
+        self._missing_since = None
         if bounds.start_offset >= bounds.end_offset > 0:  # compaction always leaves the last record
             raise Damage(
                 f'The log, topic "{self.name}", holds nothing below its end at offset {bounds.end_offset}: '
@@ -89,9 +95,13 @@ class KafkaLog(KafkaSource):
             )
         allowed = int(config.get("max.message.bytes", MAX_RECORD_BYTES)) - BATCH_OVERHEAD_BYTES
         self.max_record_bytes = min(MAX_RECORD_BYTES, allowed)
-        self._exists = True
+        self._exists, self._missing_since = True, None
 
-    def _gone(self) -> Damage:
+    def _gone(self) -> Unavailable:
+        """A broker whose metadata lags denies a topic that is there, so one denial is not believed."""
+        since = self._missing_since = self._missing_since or time.monotonic()
+        if self._exists and time.monotonic() - since < GONE_AFTER_S:
+            return NoSuchTopic(f'Kafka does not show the log, topic "{self.name}".', "Try again shortly.")
         return Damage(
             f'The log, topic "{self.name}", does not exist any more, so writes are stopped.',
             "Save this node's state with `schemalog backup`, then `schemalog restore` it. If this is another "
@@ -139,7 +149,11 @@ class _Candidacy:
     def __init__(self, kafka: Kafka, url: str) -> None:
         self._elected = False
         self._doing = f'join group "{kafka.group("writer")}"'
-        tuning = {"session.timeout.ms": SESSION_MS, "heartbeat.interval.ms": 250}
+        tuning = {
+            "session.timeout.ms": SESSION_MS,
+            "heartbeat.interval.ms": 250,
+            "max.poll.interval.ms": HUNG_WRITER_MS,
+        }
         required = {
             "client.id": url,
             "group.id": kafka.group("writer"),
@@ -160,7 +174,8 @@ class _Candidacy:
         return self._elected
 
     def close(self) -> None:
-        self._consumer.close()
+        with suppress(KafkaException):  # then its session expires instead
+            self._consumer.close()
 
     def _assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         if partitions:

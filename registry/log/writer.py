@@ -27,6 +27,7 @@ HEARTBEAT_S = 2.0
 APPLY_TIMEOUT_S = 10.0
 MAX_GROUP = 256
 STEP_S = 0.05
+STOP_S = 3.0
 
 logger = logging.getLogger("schemalog.writer")
 
@@ -135,9 +136,11 @@ class Writer:
         self._thread.start()
 
     def stop(self) -> None:
-        self._stopping.set()
-        if self._thread.is_alive():
-            self._thread.join()
+        """Does not wait out a call to a log that is down: an open transaction is the successor's to end."""
+        if not self._stopping.is_set():
+            self._stopping.set()
+            if self._thread.is_alive():
+                self._thread.join(STOP_S)
 
     def _keep_stepping(self) -> None:
         while not self._stopping.is_set():

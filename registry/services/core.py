@@ -22,7 +22,9 @@ from registry.log.writer import NotWriter, Writer
 from registry.views.state import Premises, State
 from registry.views.table import M
 
-MAX_WAITING = 1000  # writes, and apart from them slow reads, in progress on one node
+MAX_WAITING = 1000  # on one node, of each kind of request that can wait
+FINISH_S = 3.0  # at shutdown, for writes in progress to commit here
+CLOSING_S = 5.0  # at shutdown, for them to commit anywhere
 OPTIMISTIC_TRIES = 3
 
 T = TypeVar("T")
@@ -67,7 +69,11 @@ class Core:
     alerts: AlertFeed | None = None
     closing: Future[None] = field(default_factory=Future)  # done at shutdown, to end long polls
     writes: _Limit = field(default_factory=lambda: _Limit("writes"))
+    forwards: _Limit = field(default_factory=lambda: _Limit("writes for another node"))
     _studies: _Limit = field(default_factory=lambda: _Limit("checks"))
+    _misses: _Limit = field(default_factory=lambda: _Limit("reads of the log's end"))
+    _polls: _Limit = field(default_factory=lambda: _Limit("long polls"))
+    _unfinished: dict[asyncio.Timeout, asyncio.Future[None]] = field(default_factory=dict)
     _turns: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     async def read(self, query: Callable[[State], T]) -> T:
@@ -87,13 +93,19 @@ class Core:
             return await asyncio.to_thread(self._study, query)
 
     async def catch_up(self) -> None:
-        if self.replica.damage or not await self.wait(self.replica.follower.caught_up(), CATCH_UP_S):
-            raise self.replica.behind()
+        async with self._misses.enter():
+            if self.replica.damage or not await self.wait(self.replica.follower.caught_up(), CATCH_UP_S):
+                raise self.replica.behind()
 
     async def catch_up_if_possible(self) -> None:
         """For answers that should be fresh, but are still worth giving while the log is out of reach."""
-        if not self.replica.follower.trouble:
-            await self.wait(self.replica.follower.caught_up(), CATCH_UP_S / 5)
+        follower = self.replica.follower
+        if follower.cut_off:
+            return
+        async with self._misses.enter():
+            settled = await self.wait(follower.caught_up_or_cut_off(), CATCH_UP_S)
+        if not settled and not isinstance(follower.trouble, Unavailable):
+            raise self.replica.behind()  # the log is there, so others may have moved on
 
     async def reach(self, revision: int) -> None:
         """Waits for a revision that the caller has seen. One that the log does not have is not waited for."""
@@ -112,10 +124,33 @@ class Core:
         stop = self.replica.follower.when(self.closing.done)
         waiting = [asyncio.wrap_future(future), asyncio.wrap_future(stop)]
         try:
-            await asyncio.wait(waiting, timeout=timeout_s, return_when=asyncio.FIRST_COMPLETED)
+            async with self._polls.enter():
+                await asyncio.wait(waiting, timeout=timeout_s, return_when=asyncio.FIRST_COMPLETED)
         finally:
             for each in waiting:
                 each.cancel()
+
+    @asynccontextmanager
+    async def writing(self, timeout_s: float) -> AsyncIterator[None]:
+        """The span of one write request. Raises TimeoutError at its deadline, which a shutdown hastens."""
+        async with asyncio.timeout(min(timeout_s, CLOSING_S) if self.closing.done() else timeout_s) as limit:
+            self._unfinished[limit] = asyncio.Future()
+            try:
+                yield
+            finally:
+                self._unfinished.pop(limit).set_result(None)
+
+    async def hand_over(self) -> None:
+        """Ends long polls, lets the writes in progress commit, and leaves later ones to the next writer."""
+        self.closing.set_result(None)
+        self.replica.follower.wake()
+        latest = asyncio.get_running_loop().time() + CLOSING_S
+        for limit in self._unfinished:
+            if not limit.expired():
+                limit.reschedule(min(limit.when() or latest, latest))
+        if self._unfinished and self.writer.leading:
+            await asyncio.wait(self._unfinished.values(), timeout=FINISH_S)
+        await asyncio.to_thread(self.writer.stop)
 
     async def commit(self, caller: Caller, outcome: type[M], decide: Decide) -> M:
         """Raises NotWriter on any other node; the API then forwards the request."""
