@@ -18,7 +18,7 @@ from registry.log.replica import Replica
 from registry.log.secrets import SecretBox, WrongSecretKey, key_in_folder
 from registry.log.writer import Writer
 from registry.services.core import Core
-from registry.settings import Settings
+from registry.settings import KAFKA_VIEW, LOCAL_LOG, LOCAL_VIEW, Settings
 
 DRAIN_S = 10
 
@@ -27,7 +27,7 @@ logger = logging.getLogger("schemalog.node")
 
 def open_log(settings: Settings) -> Log:
     kafka = settings.cluster()
-    return KafkaLog(kafka) if kafka else LocalLog(settings.data_dir / "log.sqlite")
+    return KafkaLog(kafka) if kafka else LocalLog(settings.data_dir / LOCAL_LOG)
 
 
 def secret_box(settings: Settings) -> SecretBox:
@@ -45,7 +45,7 @@ class Node:
             log = log or open_log(settings)
             resources.callback(log.close)
             # The two kinds of log never share a view.
-            view_path = settings.data_dir / ("view" if settings.kafka else "local-view")
+            view_path = settings.data_dir / (KAFKA_VIEW if settings.kafka else LOCAL_VIEW)
             replica = Replica(log, view_path, settings.skip_offset)
             resources.callback(replica.close)
             writer = Writer(log, replica, self.url)
@@ -114,8 +114,7 @@ class _Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Hands over first, so that writes still in flight here are forwarded to the next writer."""
-        self._core.closing.set_result(None)
-        await asyncio.to_thread(self._core.writer.stop)
+        await self._core.hand_over()
         await super().shutdown(sockets)
 
 

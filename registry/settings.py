@@ -11,6 +11,7 @@ from registry.errors import SetupError
 from registry.kafka import Kafka
 
 ENV_PREFIX = "SCHEMALOG_"
+LOCAL_LOG, LOCAL_VIEW, KAFKA_VIEW = "log.sqlite", "local-view", "view"  # in a node's data folder
 
 
 class Settings(BaseSettings):

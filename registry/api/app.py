@@ -15,7 +15,7 @@ from registry.api.errors import HttpError, error_response
 from registry.api.forwarding import Forwarder
 from registry.api.front import Front, Observe, is_confluent
 from registry.api.gate import gated
-from registry.api.v1 import alerts, changes
+from registry.api.v1 import alerts, backup, changes
 from registry.services.core import Core
 
 MODULES = (
@@ -25,6 +25,7 @@ MODULES = (
     server,
     health,
     changes,
+    backup,
     alerts,
 )
 ROUTES = [route for module in MODULES for route in module.routes.table]

@@ -29,7 +29,13 @@ _REFUSED = {
     KafkaError.INVALID_PARTITIONS,
     KafkaError.POLICY_VIOLATION,
 }
-_MISSING = {KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_TOPIC, KafkaError._UNKNOWN_PARTITION}
+_MISSING = {
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+    KafkaError._UNKNOWN_TOPIC,
+    KafkaError._UNKNOWN_PARTITION,
+    KafkaError._NOENT,  # "no leaders found", once the client has learned that a topic is gone
+}
+_LEADER_MOVED = {KafkaError.FENCED_LEADER_EPOCH, KafkaError.NOT_LEADER_FOR_PARTITION}
 
 
 class NoSuchTopic(Unavailable):
@@ -68,6 +74,7 @@ def explaining(doing: str) -> Iterator[None]:
 class Admin:
     def __init__(self, kafka: Kafka) -> None:
         self._hosts = kafka.hosts
+        self._leaders_in_doubt: set[str] = set()
         self._connection_error: KafkaError | None = None
         try:
             self._client = AdminClient(kafka.config(required={"error_cb": self._remember}))
@@ -134,13 +141,27 @@ class Admin:
     def offsets(self, topic: str, partitions: Iterable[int], at: Literal["start", "end"]) -> dict[int, int]:
         """The end is where a read_committed reader would stop."""
         spec = OffsetSpec.earliest() if at == "start" else OffsetSpec.latest()  # type: ignore[no-untyped-call]
-        with self._explaining(f'find the {at} of topic "{topic}"'):
+        wanted = {TopicPartition(topic, partition): spec for partition in partitions}
+
+        def ask() -> dict[int, int]:
             asked = self._client.list_offsets(
-                {TopicPartition(topic, partition): spec for partition in partitions},
-                isolation_level=IsolationLevel.READ_COMMITTED,
-                request_timeout=TIMEOUT_S / 2,
+                wanted, isolation_level=IsolationLevel.READ_COMMITTED, request_timeout=TIMEOUT_S / 2
             )
             return {where.partition: answer.result().offset for where, answer in asked.items()}
+
+        with self._explaining(f'find the {at} of topic "{topic}"'):
+            # The client would go on asking the leader that it has cached, in that leader's old epoch.
+            if topic in self._leaders_in_doubt:
+                self._client.list_topics(topic, timeout=TIMEOUT_S / 2)
+                self._leaders_in_doubt.discard(topic)
+            try:
+                return ask()
+            except KafkaException as failure:
+                if failure.args[0].code() not in _LEADER_MOVED:
+                    self._leaders_in_doubt.add(topic)
+                    raise
+            self._client.list_topics(topic, timeout=TIMEOUT_S / 2)
+            return ask()
 
     def group_client_ids(self, group: str) -> list[str]:
         with self._explaining(f'describe group "{group}"'):

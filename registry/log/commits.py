@@ -14,6 +14,7 @@ from registry.views.table import Model, Table
 
 FORMAT_VERSION = 1
 PULSE_KEY = b"pulse"
+RESTORE_KEY = b"restore"  # opens a restored log, and holds the head that the restore must reach
 
 
 class Touched(Model):

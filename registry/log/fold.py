@@ -1,6 +1,6 @@
 """Folds the log into a view, one whole commit at a time, and stops at the first thing it cannot trust."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import msgspec
 from pydantic import ValidationError
@@ -8,7 +8,16 @@ from pydantic import ValidationError
 from registry.errors import SetupError
 from registry.log import commits
 from registry.log.base import Damage, Entry
-from registry.log.commits import CHANGE_PREFIX, CHANGES, FORMAT_VERSION, PULSE_KEY, Change, Head, Pulse
+from registry.log.commits import (
+    CHANGE_PREFIX,
+    CHANGES,
+    FORMAT_VERSION,
+    PULSE_KEY,
+    RESTORE_KEY,
+    Change,
+    Head,
+    Pulse,
+)
 from registry.views import keys
 from registry.views.state import Record
 from registry.views.table import Model
@@ -21,26 +30,48 @@ class Position(Model):
     first_change_offset: int | None = None
     last_change_offset: int | None = None
     thin: bool = False  # a commit lacked records, so the state may be one that never existed
+    pulse: Pulse | None = None  # a busy writer sends none, so a restart would not find it in the tail
+    restore_goal: int = 0  # the revision of the backup that the log was restored from
+
+    @property
+    def restoring(self) -> bool:
+        return self.head.revision < self.restore_goal
 
 
 class CommitFold:
     """Changes are never compacted. So reading resumes at the last one, to see that the log still has it."""
 
-    def __init__(self, view: View, log_name: str, skip_offsets: Collection[int] = ()) -> None:
+    def __init__(
+        self,
+        view: View,
+        log_name: str,
+        skip_offsets: Collection[int] = (),
+        superseded: Callable[[Head], bool] = lambda head: False,
+    ) -> None:
+        """`superseded` says whether the log was restored from a backup that includes a head."""
         self.position = Position.model_validate_json(view.position or b"{}")
         if self.position.format > FORMAT_VERSION:
             raise SetupError(
                 f"The view in {view.path} was written by a newer schemalog.",
                 "Upgrade, or delete that folder to rebuild it from the log.",
             )
-        self.pulse: Pulse | None = None
+        self.pulse = self.position.pulse
         self._view = view
         self._log_name = log_name
         self._skip_offsets = skip_offsets
         self._open: list[Record] = []
         self._anchored = False
+        self._superseded = superseded
+        self._lost_place = False
+        self._restore_goal = 0
+        self._stray_pulse: Damage | None = None  # in a log with no commit yet, where a restore excuses it
 
     def rewind(self) -> int | None:
+        if self._lost_place and self._superseded(self.position.head):
+            with self._view.lock:
+                self._view.clear()
+                self.position, self.pulse = Position(), None
+        self._lost_place, self._restore_goal, self._stray_pulse = False, self.position.restore_goal, None
         self._open = []
         self._anchored = self.position.last_change_offset is None
         return self.position.last_change_offset
@@ -57,6 +88,8 @@ class CommitFold:
                     continue
                 elif entry.key == PULSE_KEY:
                     pulse = self._read_pulse(entry, position.head)
+                elif entry.key == RESTORE_KEY and not position.head.revision:
+                    self._restore_goal, self._stray_pulse = self._read_restore_goal(entry), None
                 elif change := self._add_to_commit(entry, position.head):
                     short = len(self._open) - 1 < change.record_count
                     thinned |= short
@@ -68,16 +101,25 @@ class CommitFold:
                         first_change_offset=entry.offset if first is None else first,
                         last_change_offset=entry.offset,
                         thin=position.thin or short,
+                        restore_goal=self._restore_goal,
+                        pulse=pulse,
                     )
         finally:  # the commits before any damage are good
             if ready:
                 self._store(ready, position)
             self.pulse = pulse
-        return thinned
+        return thinned or position.restoring or self._stray_pulse is not None
 
     def reached_end(self) -> None:
         if not self._anchored:
             raise self.offset_gone()
+        if self._stray_pulse:
+            raise self._stray_pulse
+        if self.position.restoring:
+            raise Damage(
+                f"The restore of {self._log_name} has not reached revision {self._restore_goal} yet.",
+                "If it was interrupted, run the same `schemalog restore` again.",
+            )
         if self.position.thin:
             self._store([], self.position.model_copy(update={"thin": False}))
 
@@ -87,6 +129,7 @@ class CommitFold:
             raise self._replaced(f"now starts at offset {start_offset}, past its first commit at {first}")
 
     def offset_gone(self) -> Damage:
+        self._lost_place = True
         at, revision = self.position.last_change_offset, self.position.head.revision
         return self._replaced(f"no longer has revision {revision} at offset {at}")
 
@@ -112,11 +155,23 @@ class CommitFold:
         except ValidationError:
             raise self._unreadable(entry, "it is not a heartbeat") from None
         if pulse.head_hash not in (None, head.hash):
-            raise self._replaced(f"has a heartbeat from another history at offset {entry.offset}")
+            self._stray_pulse = self._replaced(
+                f"has a heartbeat from another history at offset {entry.offset}"
+            )
+            if head.revision:
+                raise self._stray_pulse
         return pulse
+
+    def _read_restore_goal(self, entry: Entry) -> int:
+        try:
+            return Head.model_validate_json(self._decode(entry)[1].data or b"").revision
+        except ValidationError:
+            raise self._unreadable(entry, "it is not the start of a restore") from None
 
     def _add_to_commit(self, entry: Entry, head: Head) -> Change | None:
         """Returns the change if the entry ends a commit."""
+        if self._stray_pulse:
+            raise self._stray_pulse
         revision, record = self._decode(entry)
         if revision is None:
             raise self._unreadable(entry, "it has no revision")

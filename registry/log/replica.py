@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from registry.errors import SchemalogError, SetupError, Unavailable
@@ -11,6 +12,7 @@ from registry.log.base import Damage, Source
 from registry.log.commits import Head, Pulse
 from registry.log.fold import CommitFold
 from registry.log.follower import Follower
+from registry.log.restore import supersedes
 from registry.views.state import State
 from registry.views.view import View
 
@@ -26,7 +28,7 @@ class Replica:
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.view = View(path)
-        self._fold = CommitFold(self.view, log.name, skip_offsets)
+        self._fold = CommitFold(self.view, log.name, skip_offsets, partial(supersedes, log))
         self.follower = Follower(log, self._fold, clock)
 
     @property
@@ -46,6 +48,8 @@ class Replica:
     @property
     def readable(self) -> bool:
         """A stored view is served without the log only when the log cannot be had."""
+        if self._fold.position.restoring:
+            return False
         if self.damage:
             return self.head.revision > 0
         if self._fold.position.thin:

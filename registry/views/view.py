@@ -81,6 +81,13 @@ class View:
             self._db.write(batch)
             self.generation += 1
 
+    def clear(self) -> None:
+        batch = WriteBatch(raw_mode=True)
+        batch.delete_range(b"", b"\xff")
+        with self.lock:
+            self._db.write(batch)
+            self.generation += 1
+
     def close(self) -> None:
         with self.lock:
             self._db.close()

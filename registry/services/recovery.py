@@ -1,0 +1,179 @@
+"""Backing up and restoring a registry. An id that was issued after the backup is not issued again."""
+
+import secrets
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from registry.errors import Refusal, SetupError, Unavailable
+from registry.log import commits
+from registry.log.backup import Backup, Progress, export, position_of
+from registry.log.base import Log
+from registry.log.commits import CHANGES, Caller, Decision, Head, Touched
+from registry.log.local import LocalLog
+from registry.log.replica import Replica
+from registry.log.restore import restore
+from registry.log.secrets import SecretBox
+from registry.services.core import Core
+from registry.settings import KAFKA_VIEW, LOCAL_LOG, LOCAL_VIEW, Settings
+from registry.subjects.entities import ID_FLOOR, LAST_IDS, Counter
+from registry.subjects.names import DEFAULT_CONTEXT, MAX_NUMBER
+from registry.views.state import Record, State
+from registry.views.table import Marker, Model
+from registry.views.view import View
+
+ACTION = "log.restored"
+
+_ASK_THE_NODE = "If a node is running there, back it up with --url."
+
+
+class Restored(Model):
+    log_id: str
+    revision: int
+    resumed_after: int
+    last_ids: dict[str, int]  # by context, where the counters were moved to
+
+
+class _Copy(NamedTuple):
+    view: View
+    caveat: str
+
+    @property
+    def head(self) -> Head:
+        return position_of(self.view).head
+
+    @property
+    def changed_at_ms(self) -> int:
+        change = CHANGES.get(self.view, self.head.revision)
+        return change.time_ms if change else 0
+
+
+async def export_node(core: Core) -> Iterator[bytes]:
+    caveat = ""
+    try:
+        await core.catch_up()
+    except Unavailable as error:
+        if not core.replica.readable:
+            raise
+        caveat = (
+            f"The node could not catch up with its log, so the newest commits may be missing. {error.message}"
+        )
+    return export(core.replica.view, _now_ms(), caveat)
+
+
+@contextmanager
+def export_folder(data_dir: Path) -> Iterator[Iterator[bytes]]:
+    """From a stopped node. A folder can hold several copies of the state, and the newest is taken."""
+    with ExitStack() as stack:
+        copies = _local_copies(data_dir, stack)
+        if _holds_view(path := data_dir / KAFKA_VIEW):
+            caveat = (
+                f"It comes from the view in {path}, which lacks what was committed after its node stopped."
+            )
+            try:
+                copies.append(_Copy(stack.enter_context(closing(View(path))), caveat))
+            except SetupError as error:
+                raise SetupError(error.message, _ASK_THE_NODE) from None
+        if not copies:
+            raise SetupError(f"{data_dir} holds no log and no view.", "Name the --data-dir of a node.")
+        one_history = len({copy.head.log_id for copy in copies}) == 1
+        newest = max(copies, key=lambda copy: copy.head.revision if one_history else copy.changed_at_ms)
+        yield export(newest.view, _now_ms(), newest.caveat)
+
+
+def _local_copies(data_dir: Path, stack: ExitStack) -> list[_Copy]:
+    """The log before its view, so that it wins a tie. Either may be unreadable, but not both."""
+    copies, failures = [], []
+    if (data_dir / LOCAL_LOG).exists():
+        try:
+            log = stack.enter_context(closing(LocalLog(data_dir / LOCAL_LOG)))
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="schemalog-")))
+            replica = stack.enter_context(closing(Replica(log, scratch)))
+            replica.start().result()
+            trouble = replica.follower.trouble
+            caveat = f"It ends where the log is damaged. {trouble.message}" if trouble else ""
+            copies.append(_Copy(replica.view, caveat))
+        except SetupError as error:
+            failures.append(error)
+    if _holds_view(path := data_dir / LOCAL_VIEW):
+        caveat = f"It comes from the view in {path}, since the log beside it is gone, damaged or older."
+        try:
+            copies.append(_Copy(stack.enter_context(closing(View(path))), caveat))
+        except SetupError as error:
+            failures.append(error)
+    if failures and not copies:
+        raise SetupError(failures[0].message, _ASK_THE_NODE)
+    return copies
+
+
+def check_secret_key(backup: Backup, settings: Settings) -> None:
+    wanted_id, path = backup.summary().secret_key_id, settings.data_dir / "secret.key"
+    if wanted_id is None:
+        return
+    hint = (
+        "Give it with SCHEMALOG_SECRET_KEY; a generated one is in secret.key, in the old data folder. "
+        "If it is lost for good, --without-key restores everything and leaves the secrets unreadable."
+    )
+    if settings.secret_key:
+        key = settings.secret_key.get_secret_value()
+    else:
+        try:
+            key = path.read_text(errors="replace").strip()
+        except OSError:
+            raise Refusal(f"The backup's secrets need key {wanted_id}, and no key was given.", hint) from None
+    if (given_id := SecretBox(key).key_id) != wanted_id:
+        origin = "the given key" if settings.secret_key else f"the key in {path}"
+        raise Refusal(f"The backup's secrets need key {wanted_id}, but {origin} is {given_id}.", hint)
+
+
+def check_nothing_newer(backup: Backup, data_dir: Path) -> None:
+    """A stopped node's view may have outlived the log, and hold writes that the backup lacks."""
+    for path in filter(_holds_view, (data_dir / KAFKA_VIEW, data_dir / LOCAL_VIEW)):
+        with suppress(SetupError), closing(View(path)) as view:
+            head, shared = position_of(view).head, CHANGES.get(view, backup.head.revision)
+            if shared and shared.hash == backup.head.hash and head.revision > shared.revision:
+                raise Refusal(
+                    f"The view in {path} is at revision {head.revision}, which is newer than the backup.",
+                    f"Save it with `schemalog backup --data-dir {data_dir}` and restore that. To go back on "
+                    "purpose, move that view away.",
+                )
+
+
+def restore_registry(log: Log, backup: Backup, id_gap: int | None, progress: Progress) -> Restored:
+    """With no `id_gap` the backup is taken to be complete, and the log goes on exactly where it ended."""
+    head = backup.head
+    last_ids: dict[str, int] = {}
+    records: list[Record] = []
+    if id_gap is not None:
+        last_ids, floor = _moved_counters(backup, id_gap)
+        moved = [LAST_IDS.put(context, value=Counter(last=last)) for context, last in last_ids.items()]
+        touched = Touched(kind="log", name=head.log_id, details={"revision": head.revision, "id_gap": id_gap})
+        decision = Decision(Marker(), ACTION, [touched], [*moved, ID_FLOOR.put(value=Counter(last=floor))])
+        renamed = head.model_copy(update={"log_id": secrets.token_hex(8)})
+        records, change = commits.seal(decision, Caller("restore", renamed.log_id), renamed, _now_ms())
+        head, last_ids = commits.head_after(change), {DEFAULT_CONTEXT: floor} | last_ids
+    resumed_after = restore(log, backup, records, progress)
+    return Restored(
+        log_id=head.log_id, revision=head.revision, resumed_after=resumed_after, last_ids=last_ids
+    )
+
+
+def _moved_counters(state: State, id_gap: int) -> tuple[dict[str, int], int]:
+    """The counter of each known context, and where those of all others will start."""
+
+    def moved(counter: Counter | None) -> int:
+        return min((counter.last if counter else 0) + id_gap, MAX_NUMBER)
+
+    counters = {context: moved(LAST_IDS.get(state, context)) for (context,) in LAST_IDS.paths(state)}
+    return counters, moved(ID_FLOOR.get(state))
+
+
+def _holds_view(path: Path) -> bool:
+    return path.is_dir() and any(path.iterdir())
+
+
+def _now_ms() -> int:
+    return time.time_ns() // 1_000_000
