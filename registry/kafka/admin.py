@@ -74,7 +74,9 @@ def explaining(doing: str) -> Iterator[None]:
 class Admin:
     def __init__(self, kafka: Kafka) -> None:
         self._hosts = kafka.hosts
-        self._leaders_in_doubt: set[str] = set()
+        self._log_topic = kafka.log_topic
+        self._doubts = 0  # counts the signs that brokers have changed roles
+        self._refreshed_at_doubt: dict[str | None, int] = {}
         self._connection_error: KafkaError | None = None
         try:
             self._client = AdminClient(kafka.config(required={"error_cb": self._remember}))
@@ -149,16 +151,11 @@ class Admin:
             )
             return {where.partition: answer.result().offset for where, answer in asked.items()}
 
-        with self._explaining(f'find the {at} of topic "{topic}"'):
-            # The client would go on asking the leader that it has cached, in that leader's old epoch.
-            if topic in self._leaders_in_doubt:
-                self._client.list_topics(topic, timeout=TIMEOUT_S / 2)
-                self._leaders_in_doubt.discard(topic)
+        with self._explaining(f'find the {at} of topic "{topic}"', led_topic=topic):
             try:
                 return ask()
             except KafkaException as failure:
                 if failure.args[0].code() not in _LEADER_MOVED:
-                    self._leaders_in_doubt.add(topic)
                     raise
             self._client.list_topics(topic, timeout=TIMEOUT_S / 2)
             return ask()
@@ -169,17 +166,26 @@ class Admin:
             return [member.client_id for member in asked[group].result().members]
 
     def _remember(self, error: KafkaError) -> None:
+        self._doubts += 1
         if error.code() != KafkaError._ALL_BROKERS_DOWN:
             self._connection_error = error
 
     @contextmanager
-    def _explaining(self, doing: str) -> Iterator[None]:
-        """A time-out says nothing about why; the last connection error does."""
+    def _explaining(self, doing: str, led_topic: str | None = None) -> Iterator[None]:
+        """A time-out says nothing about why; the last connection error does.
+
+        The call goes to the leaders of `led_topic`, or else to the controller. The client keeps both cached
+        long after they have died, unless it is made to ask again.
+        """
         try:
+            if self._refreshed_at_doubt.get(led_topic, 0) != (doubts := self._doubts):
+                self._client.list_topics(led_topic or self._log_topic, timeout=TIMEOUT_S / 2)
+                self._refreshed_at_doubt[led_topic] = doubts
             yield
         except KafkaException as failure:
             self._client.poll(0)
             error = failure.args[0]
+            self._doubts += error.code() not in _MISSING
             if error.code() in (KafkaError._TIMED_OUT, KafkaError._TRANSPORT):
                 raise explain(self._connection_error or error, f"reach Kafka at {self._hosts}") from None
             raise explain(error, doing) from None
