@@ -10,12 +10,12 @@ from starlette.routing import Match
 from starlette.types import ASGIApp
 
 from registry.api import health
-from registry.api.confluent import schemas, server, settings, subjects
+from registry.api.confluent import associations, schemas, server, settings, subjects
 from registry.api.errors import HttpError, error_response
 from registry.api.forwarding import Forwarder
 from registry.api.front import Front, Observe, is_confluent
 from registry.api.gate import gated
-from registry.api.v1 import alerts, backup, changes
+from registry.api.v1 import alerts, backup, bindings, changes, importing
 from registry.services.core import Core
 
 MODULES = (
@@ -25,8 +25,11 @@ MODULES = (
     server,
     health,
     changes,
+    importing,
     backup,
     alerts,
+    bindings,
+    associations,
 )
 ROUTES = [route for module in MODULES for route in module.routes.table]
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from registry.cli import alerts, output, recovery, serve
+from registry.cli import alerts, migrate, output, recovery, schema, serve, streams
 from registry.errors import SchemalogError
 
 app = typer.Typer(
@@ -15,6 +15,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(serve.app)
+app.add_typer(streams.app)
+app.add_typer(schema.app, name="schema")
+app.add_typer(migrate.app)
 app.add_typer(recovery.app)
 app.add_typer(alerts.app)
 

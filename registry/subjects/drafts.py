@@ -159,9 +159,17 @@ def look_up(subjects: Subjects, subject: str, draft: Draft, *, deleted: bool = F
 
 def matching_versions(subjects: Subjects, subject: str, candidate: Candidate) -> Iterator[Version]:
     """Newest first, soft-deleted ones too. Read from an index, so a long history costs nothing."""
-    digest = match_digest(candidate.content, candidate.schema)
-    for (number,) in MATCHES.paths(subjects.state, subject, digest, reverse=True):
-        yield subjects.version(subject, int(number), deleted=True)
+    digests = [match_digest(candidate.content, candidate.schema)]
+    if not candidate.schema.match_text:
+        digests.append(any_order_digest(candidate.content, candidate.schema))
+    for digest in digests:
+        for (number,) in MATCHES.paths(subjects.state, subject, digest, reverse=True):
+            yield subjects.version(subject, int(number), deleted=True)
+
+
+def any_order_digest(content: Content, schema: Schema) -> str:
+    """For imported text whose keys its registry had sorted. Such versions are matched last."""
+    return match_digest(content.model_copy(update={"text": f"any order {schema.normalized}"}), None)
 
 
 def _matches_loosely(asked: Content, stored: Content, number: int, ignore_version_property: bool) -> bool:

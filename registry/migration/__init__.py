@@ -1,0 +1,1 @@
+"""Moving between registries: read both sides, plan the difference, and write only if nothing conflicts."""
