@@ -48,6 +48,8 @@ def ensure_findings_topic(kafka: Kafka, admin: Admin) -> str:
     """One partition, like the log: a Faust table must be partitioned as its sources are."""
     name = kafka.internal_topic("findings")
     if admin.topic(name) is None:
-        admin.create_topic(name, 1, {"cleanup.policy": "delete", "retention.ms": str(FINDINGS_RETENTION_MS)})
+        config = {"cleanup.policy": "delete", "retention.ms": str(FINDINGS_RETENTION_MS)}
+        # Faust's client lacks most codecs, and the user's options may choose any for the validator.
+        admin.create_topic(name, 1, config | {"compression.type": "uncompressed"})
         admin.await_topic(name)
     return name

@@ -6,6 +6,7 @@ import msgspec
 from fastapi import Response
 
 from registry.api.confluent.messages import incompatibility_message
+from registry.bindings import errors as bindings
 from registry.errors import NotFound, Overloaded, Refusal, SchemalogError, SetupError, Unavailable
 from registry.formats import SchemaTooLarge
 from registry.formats.base import InvalidSchema
@@ -39,6 +40,9 @@ CODES: dict[type[SchemalogError], tuple[int, str]] = {
     subjects.VersionNotSoftDeleted: (40407, "version_not_soft_deleted"),
     subjects.ConfigNotSet: (40408, "config_not_set"),
     subjects.ModeNotSet: (40409, "mode_not_set"),
+    bindings.BindingNotFound: (404, "binding_not_found"),
+    bindings.OutputTaken: (409, "output_taken"),
+    bindings.InvalidBinding: (422, "invalid_binding"),
     NotFound: (404, "not_found"),
     Incompatible: (40901, "incompatible"),
     FutureRevision: (410, "future_revision"),

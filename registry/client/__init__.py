@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from registry.client.alerts import AlertCalls
+from registry.client.bindings import BindingCalls
 from registry.client.changes import ChangeCalls
 from registry.client.http import Http
 from registry.client.payloads import PayloadCalls
@@ -12,6 +13,7 @@ from registry.client.schemas import SchemaCalls
 
 class Client(
     AlertCalls,
+    BindingCalls,
     ChangeCalls,
     PayloadCalls,
     SchemaCalls,

@@ -1,14 +1,28 @@
 """Questions and orders to the cluster. Every call is bounded, and fails with an error a user can act on."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, Self
 
-from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection, TopicPartition
-from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec, ResourceType
+from confluent_kafka import (
+    ConsumerGroupTopicPartitions,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    OffsetSpec,
+    ResourceType,
+)
 from confluent_kafka.cimpl import NewPartitions, NewTopic
 
 from registry.errors import Refusal, SchemalogError, SetupError, Unavailable
@@ -47,6 +61,17 @@ class TopicInfo:
     topic_id: str  # differs after a topic is deleted and made again
     partitions: int
     replicas: int
+
+
+class Committed(NamedTuple):
+    """A group's position in a partition: the next offset to read."""
+
+    offset: int
+    metadata: str
+
+    @classmethod
+    def of(cls, found: TopicPartition) -> Self:
+        return cls(found.offset, found.metadata or "")
 
 
 def explain(error: KafkaError, doing: str) -> SchemalogError:
@@ -93,20 +118,24 @@ class Admin:
             return len(self._client.describe_cluster(request_timeout=TIMEOUT_S).result().nodes)
 
     def topic(self, name: str) -> TopicInfo | None:
-        try:
-            with self._explaining(f'describe topic "{name}"'):
-                asked = self._client.describe_topics(TopicCollection([name]), request_timeout=TIMEOUT_S)
-                found = asked[name].result()
-        except NoSuchTopic:
-            return None
-        return TopicInfo(str(found.topic_id), len(found.partitions), len(found.partitions[0].replicas))
+        found = self.topics([name])[name]
+        if isinstance(found, SchemalogError):
+            raise found
+        return found
 
-    def await_topic(self, name: str) -> TopicInfo:
-        """For a topic just created: returns once it is known and each of its partitions has a leader."""
+    def topics(self, names: Collection[str]) -> dict[str, TopicInfo | SchemalogError | None]:
+        """In one request. An error that concerns one topic alone takes that topic's place."""
+        if not names:
+            return {}
+        asked = self._client.describe_topics(TopicCollection(list(names)), request_timeout=TIMEOUT_S)
+        return {name: self._described(name, asked[name]) for name in names}
+
+    def await_topic(self, name: str, partitions: int = 1) -> TopicInfo:
+        """For a topic just created or grown: returns once it is known and each of its partitions has a leader."""
         deadline = time.monotonic() + 2 * TIMEOUT_S
         while True:
             try:
-                if topic := self.topic(name):
+                if (topic := self.topic(name)) and topic.partitions >= partitions:
                     self.offsets(name, range(topic.partitions), "end")
                     return topic
             except Unavailable:
@@ -121,6 +150,14 @@ class Admin:
         with self._explaining(f'read the settings of topic "{name}"'):
             entries = self._client.describe_configs([resource], request_timeout=TIMEOUT_S)[resource].result()
         return {key: entry.value for key, entry in entries.items() if entry.value is not None}
+
+    def change_topic_config(self, name: str, changes: Mapping[str, str]) -> None:
+        entries = [
+            ConfigEntry(*change, incremental_operation=AlterConfigOpType.SET) for change in changes.items()
+        ]
+        resource = ConfigResource(ResourceType.TOPIC, name, incremental_configs=entries)
+        with self._explaining(f'change the settings of topic "{name}"'):
+            self._client.incremental_alter_configs([resource], request_timeout=TIMEOUT_S)[resource].result()
 
     def create_topic(
         self, name: str, partitions: int, config: Mapping[str, str], replicas: int | None = None
@@ -164,6 +201,24 @@ class Admin:
         with self._explaining(f'describe group "{group}"'):
             asked = self._client.describe_consumer_groups([group], request_timeout=TIMEOUT_S)
             return [member.client_id for member in asked[group].result().members]
+
+    def committed(self, group: str) -> dict[tuple[str, int], Committed]:
+        """By topic and partition."""
+        with self._explaining(f'read the offsets of group "{group}"'):
+            request = [ConsumerGroupTopicPartitions(group)]
+            asked = self._client.list_consumer_group_offsets(request, request_timeout=TIMEOUT_S)
+            found = asked[group].result().topic_partitions
+        return {(each.topic, each.partition): Committed.of(each) for each in found if each.offset >= 0}
+
+    def _described(self, name: str, answer: Future[Any]) -> TopicInfo | SchemalogError | None:
+        try:
+            with self._explaining(f'describe topic "{name}"'):
+                found = answer.result()
+        except NoSuchTopic:
+            return None
+        except (SetupError, Refusal) as error:
+            return error
+        return TopicInfo(str(found.topic_id), len(found.partitions), len(found.partitions[0].replicas))
 
     def _remember(self, error: KafkaError) -> None:
         self._doubts += 1

@@ -1,0 +1,43 @@
+"""The look-up by which Confluent's serializers find a topic's subject, answered from bindings."""
+
+from fastapi import Response
+
+from registry.api.confluent.http import TheCall, reply
+from registry.api.routes import Policy, Routes
+from registry.services import bindings
+
+ANY_CLUSTER = "-"
+
+routes = Routes(confluent=True)
+
+
+@routes("GET /associations/resources/{namespace:name}/{name:name}", Policy.READ)
+async def associations_of_topic(call: TheCall) -> Response:
+    """A serializer fails on more than one subject, so only the first value subject is told."""
+    topic = call.path("name")
+    binding = await bindings.behind(call.core, topic)
+    if (
+        binding is None
+        or call.path("namespace") not in (ANY_CLUSTER, binding.cluster_id)
+        or (call.query.get("resourceType") or "topic") != "topic"
+        or (call.query.get("lifecycle") or "WEAK").upper() != "WEAK"
+    ):
+        return reply([])
+    parts = {"key": binding.key, "value": binding.value[0]}
+    asked = call.query.getlist("associationType") or parts
+    associations = [
+        {
+            "subject": admitted.subject,
+            "guid": f"{binding.id}:{topic}:{part}",
+            "resourceName": topic,
+            "resourceNamespace": binding.cluster_id,
+            "resourceId": f"{binding.cluster_id}:{topic}",
+            "resourceType": "topic",
+            "associationType": part,
+            "lifecycle": "WEAK",  # the subject outlives the binding
+            "frozen": False,
+        }
+        for part, admitted in parts.items()
+        if admitted and part in asked
+    ]
+    return reply(associations[call.page()])

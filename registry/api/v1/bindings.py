@@ -1,0 +1,124 @@
+from typing import Annotated, Literal, Self
+
+from fastapi import Query
+from pydantic import ConfigDict, Field
+
+from registry.api.routes import Policy, Routes, TheCaller, TheCore
+from registry.bindings.decisions import Outcome
+from registry.bindings.entities import Admitted, Binding
+from registry.services import bindings
+from registry.subjects.names import MAX_NAME_CHARACTERS
+from registry.views.table import Model
+
+MAX_SUBJECTS = 100
+
+routes = Routes("bindings")
+
+
+class _Body(Model):
+    model_config = ConfigDict(extra="forbid")  # a misspelled option must not pass for its default
+
+
+class SubjectChoice(_Body):
+    subject: str = Field(min_length=1, max_length=MAX_NAME_CHARACTERS)
+    version: int | str | None = Field(
+        None, description="A number or `latest` pins; null admits every version."
+    )
+
+    def named(self) -> bindings.Named:
+        return bindings.Named(self.subject, None if self.version is None else str(self.version))
+
+
+class BindingRequest(_Body):
+    value: list[SubjectChoice] = Field(min_length=1, max_length=MAX_SUBJECTS)
+    key: SubjectChoice | None = None
+    from_beginning: bool = Field(False, description="Counts only if the topic is not bound yet.")
+    observe: bool = Field(False, description="Raise alerts, but write no output topics.")
+    valid_topic: str | None = None
+    dlq_topic: str | None = None
+
+
+class TopicBinding(Model):
+    topic: str
+    id: str
+    time_ms: int
+    value: tuple[Admitted, ...]
+    key: Admitted | None
+    observe: bool
+    valid_topic: str | None
+    dlq_topic: str | None
+    start_offsets: tuple[int, ...] | None = Field(
+        description="Null if the topic was bound before it existed."
+    )
+
+    @classmethod
+    def of(cls, binding: Binding, **more: object) -> Self:
+        derived = {
+            "observe": not binding.outputs,
+            "valid_topic": binding.valid and binding.valid.topic,
+            "dlq_topic": binding.dlq and binding.dlq.topic,
+            "start_offsets": binding.start and binding.start.offsets,
+        }
+        return cls.model_validate({**dict(binding), **derived, **more})
+
+
+class BindingStatus(TopicBinding):
+    lag: int | None = Field(description="Offsets not checked yet. Null without the topic, or without Kafka.")
+
+
+class BindingList(Model):
+    bindings: list[BindingStatus]
+
+
+class BindingOutcome(Model):
+    result: Literal["created", "changed", "removed", "unchanged"]
+    binding: TopicBinding | None
+    previous: TopicBinding | None
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> Self:
+        binding, previous = (
+            TopicBinding.of(it) if it else None for it in (outcome.binding, outcome.previous)
+        )
+        return cls(result=outcome.result, binding=binding, previous=previous)
+
+
+@routes("GET /v1/bindings", Policy.READ)
+async def list_bindings(
+    core: TheCore, subject: Annotated[str | None, Query(description="Only those that admit it.")] = None
+) -> BindingList:
+    """Every bound topic, by name."""
+    found = await bindings.listing(core, subject)
+    lags = await bindings.known_lags(core, found)
+    return BindingList(bindings=[BindingStatus.of(each, lag=lags.get(each.topic)) for each in found])
+
+
+@routes("GET /v1/bindings/{topic:name}", Policy.READ)
+async def get_binding(core: TheCore, topic: str) -> BindingStatus:
+    binding = await bindings.get(core, topic)
+    return BindingStatus.of(binding, lag=(await bindings.known_lags(core, [binding])).get(topic))
+
+
+@routes("PUT /v1/bindings/{topic:name}", Policy.WRITE)
+async def apply_binding(core: TheCore, caller: TheCaller, topic: str, body: BindingRequest) -> BindingOutcome:
+    """Says what a topic must hold. On a bound topic this replaces the contract and keeps the position."""
+    command = bindings.Apply(
+        topic,
+        [choice.named() for choice in body.value],
+        body.key.named() if body.key else None,
+        **body.model_dump(exclude={"value", "key"}),
+    )
+    return BindingOutcome.of(await bindings.apply(core, caller, command))
+
+
+@routes("DELETE /v1/bindings/{topic:name}", Policy.WRITE)
+async def remove_binding(
+    core: TheCore,
+    caller: TheCaller,
+    topic: str,
+    subject: Annotated[
+        str | None, Query(description="Unless it is the first value subject, only this one is taken off.")
+    ] = None,
+) -> BindingOutcome:
+    """Stops checking a topic. Its output topics stay."""
+    return BindingOutcome.of(await bindings.remove(core, caller, topic, subject))

@@ -1,0 +1,191 @@
+"""Applying and removing bindings. No output is ever a bound topic, so records cannot go round in a loop."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from registry.bindings.entities import BINDINGS, CLAIMS, Admitted, Binding, Claim, Output, Role
+from registry.bindings.errors import BindingNotFound, InvalidBinding, OutputTaken
+from registry.kafka import Kafka
+from registry.log.commits import Decision, Touched
+from registry.views.state import Record, State
+from registry.views.table import Model
+from registry.views.uses import Use, start_using, stop_using, users_of
+
+MAX_TOPIC_CHARACTERS = 249
+
+_TOPIC = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]+")
+
+TargetOf = Callable[[Admitted], bytes]  # the key of the subject or the version, for `uses`
+
+
+class Outcome(Model):
+    result: Literal["created", "changed", "removed", "unchanged"]
+    binding: Binding | None = None  # as it is now
+    previous: Binding | None = None
+
+
+@dataclass(frozen=True)
+class WantedOutput:
+    topic: str
+    named: bool  # by the user, who thereby allows a topic that we did not make
+
+
+class Reserved(Model):
+    ours: dict[Role, bool]
+
+
+def binding_of(state: State, topic: str) -> Binding:
+    binding = BINDINGS.get(state, topic)
+    if binding is None:
+        raise BindingNotFound(topic)
+    return binding
+
+
+def binding_behind(state: State, topic: str) -> Binding | None:
+    """The binding that says what a topic holds: its own, or the one whose valid records it receives."""
+    if own := BINDINGS.get(state, topic):
+        return own
+    writer = next(_writers(state, topic), None)
+    return writer if writer and writer.valid and writer.valid.topic == topic else None
+
+
+def choose_outputs(state: State, topic: str, named: Mapping[Role, str | None]) -> dict[Role, WantedOutput]:
+    """An output that is not named stays where it is, so that changing a contract never moves records."""
+    current = bound.outputs if (bound := BINDINGS.get(state, topic)) else {}
+    return {
+        role: WantedOutput(name or (current[role].topic if current else f"{topic}.{role}"), bool(name))
+        for role, name in named.items()
+    }
+
+
+def check_topics(state: State, kafka: Kafka, topic: str, outputs: Mapping[Role, str]) -> None:
+    _check_name(kafka, topic, "")
+    if writer := next(_writers(state, topic), None):
+        raise InvalidBinding(
+            f'Topic "{topic}" is an output of the binding of "{writer.topic}", and binding it could loop.',
+            f'Apply the schema to "{writer.topic}" instead.',
+        )
+    for role, name in outputs.items():
+        another = f"Name another with --{role}-topic."
+        _check_name(kafka, name, another)
+        if name == topic or BINDINGS.get(state, name):
+            raise InvalidBinding(f'Topic "{name}" is checked itself, so writing to it could loop.', another)
+        if list(outputs.values()).count(name) > 1:
+            raise InvalidBinding(f'Topic "{name}" cannot take both valid records and dead letters.', another)
+        for writer in _writers(state, name):
+            shares_letters = role == "dlq" and writer.outputs["dlq"].topic == name
+            if writer.topic != topic and not shares_letters:
+                raise OutputTaken(f'Topic "{name}" is an output of the binding of "{writer.topic}".', another)
+
+
+def reserve_outputs(
+    state: State, topic: str, wanted: Mapping[Role, WantedOutput], topic_ids: Mapping[str, str]
+) -> Decision:
+    """Claims the names of missing outputs before they are made: after a crash, they are still known as ours.
+
+    `topic_ids` has the wanted topics that exist.
+    """
+    ours: dict[Role, bool] = {}
+    records = []
+    for role, output in wanted.items():
+        claim, topic_id = CLAIMS.get(state, output.topic), topic_ids.get(output.topic)
+        in_use = any(writer.topic == topic for writer in _writers(state, output.topic))
+        if topic_id is None:
+            ours[role] = True
+            if claim != (reserved := Claim(source=topic, role=role, ours=True)):
+                records.append(CLAIMS.put(output.topic, value=reserved))
+        elif (
+            claim
+            and (claim.source, claim.role) == (topic, role)
+            and (in_use or claim.topic_id in (None, topic_id))
+        ):
+            ours[role] = claim.ours
+        elif output.named or in_use:
+            ours[role] = False
+        else:
+            raise OutputTaken(
+                f'Topic "{output.topic}" exists, and schemalog did not create it for "{topic}".',
+                f"To write to it all the same, pass --{role}-topic {output.topic}; or name another topic.",
+            )
+    touched = [Touched(kind="binding", name=topic)]
+    return Decision(Reserved(ours=ours), "outputs.reserved", touched, records)
+
+
+def apply(state: State, wanted: Binding, target_of: TargetOf) -> Decision:
+    """A bound topic takes the new contract and outputs, and keeps its identity and so its position."""
+    previous = BINDINGS.get(state, wanted.topic)
+    if previous:
+        kept = {name: getattr(previous, name) for name in ("id", "time_ms", "start")}
+        for role, output in wanted.outputs.items():
+            kept[role] = _kept(previous.outputs.get(role), output)
+        wanted = wanted.model_copy(update=kept)
+    return _replace(state, previous, wanted, target_of)
+
+
+def remove(state: State, topic: str, subject: str | None, target_of: TargetOf) -> Decision:
+    """The first value subject takes the binding with it. Any other is only no longer admitted or checked."""
+    previous = BINDINGS.get(state, topic)
+    if previous is None or subject in (None, previous.value[0].subject):
+        return _replace(state, previous, None, target_of)
+    if all(each.subject != subject for each in previous.admitted):
+        raise InvalidBinding(
+            f'Subject "{subject}" is not applied to topic "{topic}".',
+            f"It takes {', '.join(map(str, previous.admitted))}.",
+        )
+    value = tuple(each for each in previous.value if each.subject != subject)
+    key = None if previous.key and previous.key.subject == subject else previous.key
+    return _replace(state, previous, previous.model_copy(update={"value": value, "key": key}), target_of)
+
+
+def _kept(old: Output | None, new: Output) -> Output:
+    return old if old and (old.topic, old.taken_at.topic_id) == (new.topic, new.taken_at.topic_id) else new
+
+
+def _replace(state: State, old: Binding | None, new: Binding | None, target_of: TargetOf) -> Decision:
+    either = new or old
+    if either is None or old == new:
+        return Decision(Outcome(result="unchanged", binding=new))
+    topic, dependent = either.topic, BINDINGS.key(either.topic)
+    records: dict[bytes, Record] = {}
+
+    def add(record: Record) -> None:
+        records[record.key] = record
+
+    for target in _targets(old, target_of):
+        add(stop_using(target, dependent))
+    for target in _targets(new, target_of):
+        add(start_using(target, dependent, Use(kind="binding", name=topic)))
+    add(BINDINGS.put(topic, value=new) if new else BINDINGS.delete(topic))
+    for role, output in new.outputs.items() if new else ():
+        if output.ours or CLAIMS.get(state, output.topic) is None:
+            claim = Claim(source=topic, role=role, ours=output.ours, topic_id=output.taken_at.topic_id)
+            add(CLAIMS.put(output.topic, value=claim))
+    outcome = Outcome(
+        result="changed" if old and new else "created" if new else "removed", binding=new, previous=old
+    )
+    subjects = [each.subject for each in either.admitted]
+    touched = Touched.model_validate({"kind": "binding", "name": topic, "details": {"subjects": subjects}})
+    return Decision(outcome, f"binding.{outcome.result}", [touched], list(records.values()))
+
+
+def _targets(binding: Binding | None, target_of: TargetOf) -> list[bytes]:
+    if binding is None:
+        return []
+    return [*map(target_of, binding.admitted), *(CLAIMS.key(out.topic) for out in binding.outputs.values())]
+
+
+def _writers(state: State, topic: str) -> Iterator[Binding]:
+    return (binding_of(state, use.name) for use in users_of(state, CLAIMS.key(topic)))
+
+
+def _check_name(kafka: Kafka, topic: str, hint: str) -> None:
+    if len(topic) > MAX_TOPIC_CHARACTERS or not _TOPIC.fullmatch(topic):
+        raise InvalidBinding(
+            f"{topic[:300]!a} cannot name a topic: Kafka takes up to {MAX_TOPIC_CHARACTERS} letters, digits, "
+            "dots, hyphens and underscores.",
+            hint,
+        )
+    if topic in (kafka.log_topic, kafka.alerts_topic) or topic.startswith((kafka.internal_topic(""), "__")):
+        raise InvalidBinding(f'Topic "{topic}" is internal to schemalog or to Kafka.', hint)

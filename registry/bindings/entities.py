@@ -1,0 +1,66 @@
+"""What the log holds about bindings, and under which keys."""
+
+from typing import Literal
+
+from registry.views.table import Model, Table
+
+Role = Literal["valid", "dlq"]
+
+
+class Admitted(Model):
+    """A subject whose records are allowed: one version of it, or else every live one."""
+
+    subject: str
+    version: int | None = None
+
+    def __str__(self) -> str:
+        return f'"{self.subject}"' if self.version is None else f'version {self.version} of "{self.subject}"'
+
+
+class Snapshot(Model):
+    """Offsets by partition. They mean nothing in a topic that was deleted and made again, hence the id."""
+
+    topic_id: str
+    offsets: tuple[int, ...]
+
+    def offset(self, partition: int) -> int:
+        return self.offsets[partition] if partition < len(self.offsets) else 0
+
+
+class Output(Model):
+    topic: str
+    ours: bool  # made by us, so its settings follow the source's
+    taken_at: Snapshot  # its end when this binding took it
+
+
+class Binding(Model):
+    topic: str
+    id: str  # the same for as long as the topic stays bound; positions are committed under it
+    cluster_id: str
+    time_ms: int
+    value: tuple[Admitted, ...]
+    key: Admitted | None = None
+    valid: Output | None = None  # both outputs are None while only observing
+    dlq: Output | None = None
+    start: Snapshot | None = None  # None if the topic did not exist yet
+
+    @property
+    def admitted(self) -> tuple[Admitted, ...]:
+        return (*self.value, self.key) if self.key else self.value
+
+    @property
+    def outputs(self) -> dict[Role, Output]:
+        return {"valid": self.valid, "dlq": self.dlq} if self.valid and self.dlq else {}
+
+
+class Claim(Model):
+    """That a topic is an output. It outlives the binding, so that applying again finds its own topics."""
+
+    source: str
+    role: Role
+    ours: bool
+    topic_id: str | None = None  # None between reserving the name and making the topic
+
+
+BINDINGS = Table("binding", Binding)  # topic
+CLAIMS = Table("output", Claim)  # topic

@@ -1,0 +1,155 @@
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any
+
+import typer
+
+from registry.cli import options, output
+
+Json = Mapping[str, Any]
+
+app = typer.Typer()
+
+
+def _not_empty(text: str) -> str:
+    if not text:
+        raise typer.BadParameter("It is empty.")
+    return text
+
+
+Topic = Annotated[str, typer.Argument(metavar="TOPIC", help="The Kafka topic.", callback=_not_empty)]
+
+
+@app.command(epilog="Example: schemalog schema apply orders-value orders --key orders-key")
+def apply(
+    name: Annotated[
+        str,
+        typer.Argument(metavar="NAME[@VERSION]", help="A bare name admits every version; @VERSION pins one."),
+    ],
+    topic: Topic,
+    also: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Admit another subject too. Repeatable.")
+    ] = None,
+    key: Annotated[str | None, typer.Option(metavar="NAME", help="Check keys against this subject.")] = None,
+    from_beginning: Annotated[
+        bool, typer.Option("--from-beginning", help="Also check the records already in the topic.")
+    ] = False,
+    observe: Annotated[bool, typer.Option("--observe", help="Raise alerts, but write no outputs.")] = False,
+    valid_topic: Annotated[
+        str | None, typer.Option(metavar="TOPIC", help="Where good records go.", show_default="TOPIC.valid")
+    ] = None,
+    dlq_topic: Annotated[
+        str | None, typer.Option(metavar="TOPIC", help="Where bad records go.", show_default="TOPIC.dlq")
+    ] = None,
+    url: options.Url = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Check a topic's records against a schema. Applying again changes the contract, not the position."""
+    if observe and (valid_topic or dlq_topic):
+        raise typer.BadParameter("--observe writes no outputs, so it takes no --valid-topic or --dlq-topic.")
+    with options.connect(url) as client:
+        outcome = client.apply_schema(
+            name,
+            topic,
+            also=also or (),
+            key=key,
+            from_beginning=from_beginning,
+            observe=observe,
+            valid_topic=valid_topic,
+            dlq_topic=dlq_topic,
+        )
+    if as_json:
+        output.print_json(outcome)
+    else:
+        output.say("\n".join(_applied(outcome, from_beginning)))
+
+
+@app.command()
+def remove(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The subject that was applied.")],
+    topic: Topic,
+    url: options.Url = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Stop checking a topic. A subject that came with --also or --key is taken off alone."""
+    with options.connect(url) as client:
+        outcome = client.remove_schema(name, topic)
+    binding, previous = outcome["binding"], outcome["previous"]
+    if as_json:
+        output.print_json(outcome)
+    elif binding:
+        output.say(f'Topic "{topic}" now takes {_contract(binding)}.')
+    elif previous:
+        kept = f' "{previous["valid_topic"]}" and "{previous["dlq_topic"]}" keep their records.'
+        output.say(f'Topic "{topic}" is no longer checked.{"" if previous["observe"] else kept}')
+    else:
+        output.say(f'Topic "{topic}" is not bound, so nothing changed.')
+
+
+@app.command("bindings")
+def list_bindings(
+    topic: Annotated[str | None, typer.Argument(metavar="[TOPIC]", help="Show only this topic.")] = None,
+    url: options.Url = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """List the checked topics, with their subjects, outputs and lag."""
+    with options.connect(url) as client:
+        found = [client.binding(topic)] if topic else client.bindings()
+    if as_json:
+        output.print_json(found)
+        return
+    rows = [
+        (
+            each["topic"],
+            ", ".join(map(_spelled, each["value"])),
+            each["key"] and _spelled(each["key"]),
+            each["valid_topic"] or "(observing)",
+            each["dlq_topic"],
+            each["lag"],
+        )
+        for each in found
+    ]
+    output.print_table(("TOPIC", "VALUE", "KEY", "VALID", "DLQ", "LAG"), rows)
+
+
+def _applied(outcome: Json, from_beginning: bool) -> Iterator[str]:
+    binding, previous = outcome["binding"], outcome["previous"]
+    topic = binding["topic"]
+    when = "already" if outcome["result"] == "unchanged" else "now"
+    yield f'Topic "{topic}" {when} takes {_contract(binding)}.'
+    if previous and _contract(previous) != _contract(binding):
+        yield f"Before, it took {_contract(previous)}."
+    if binding["observe"]:
+        yield "Bad records raise alerts. No record is copied, since the binding only observes."
+    else:
+        yield f'Good records go to "{binding["valid_topic"]}".'
+        yield f'Bad ones go to "{binding["dlq_topic"]}" and raise alerts.'
+    if outcome["result"] != "created":
+        again = " To start from the beginning, remove the binding and apply it again."
+        yield f"Checking goes on from where it is.{again if from_beginning else ''}"
+    elif binding["start_offsets"] is None:
+        yield "The topic does not exist yet. Checking starts with its first record."
+    elif from_beginning:
+        yield "Checking starts with the oldest record in the topic."
+    else:
+        yield "Checking starts with the next record sent; those already in the topic are passed over."
+    for part, admitted in (("value", binding["value"][0]), ("key", binding["key"])):
+        if admitted and admitted["subject"] != f"{topic}-{part}":
+            yield (
+                f'Serializers that look up associations find "{admitted["subject"]}" by themselves.\n'
+                f'Others use "{topic}-{part}": set their subject name strategy, or make it an alias with '
+                f'PUT /config/{topic}-{part} {{"alias": "{admitted["subject"]}"}}.'
+            )
+
+
+def _contract(binding: Json) -> str:
+    values = " or ".join(map(_described, binding["value"]))
+    return f"{values}, with keys of {_described(binding['key'])}" if binding["key"] else values
+
+
+def _described(admitted: Json) -> str:
+    which = "every version" if admitted["version"] is None else f"version {admitted['version']}"
+    return f'{which} of "{admitted["subject"]}"'
+
+
+def _spelled(admitted: Json) -> str:
+    return str(admitted["subject"]) + ("" if admitted["version"] is None else f"@{admitted['version']}")

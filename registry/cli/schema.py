@@ -1,0 +1,8 @@
+"""The `schema` command group. Its commands live in one module for each concept."""
+
+import typer
+
+from registry.cli import bindings
+
+app = typer.Typer(help="Work with schemas, and apply them to topics.", no_args_is_help=True)
+app.add_typer(bindings.app)

@@ -1,0 +1,40 @@
+import os
+import sys
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from registry.cli import options
+
+app = typer.Typer()
+
+
+class Processor(StrEnum):
+    """Each is a package under `streams` with a blocking `run(settings, stop)`."""
+
+    validation = "validation"
+    alerting = "alerting"
+
+
+@app.command(rich_help_panel="Run", epilog=options.SETTINGS_NOTE)
+def streams(
+    kafka: options.KafkaHosts = None,
+    data_dir: options.DataDir = None,
+    only: Annotated[
+        list[Processor] | None,
+        typer.Option(envvar="SCHEMALOG_ONLY", help="Run this processor and not all. Repeatable."),
+    ] = None,
+    kafka_option: options.KafkaOptions = None,
+    prefix: options.Prefix = None,
+    skip_offset: options.SkipOffsets = None,
+    log_level: options.LogLevel = None,
+    log_format: options.LogFormat = None,
+) -> None:
+    """Run the processors that check bound topics and raise alerts. Start more to share the work."""
+    settings = options.load_settings(**{name: flag for name, flag in locals().items() if name != "only"})
+    if not settings.kafka:
+        raise typer.BadParameter("The processors need Kafka. Name it with --kafka HOSTS or SCHEMALOG_KAFKA.")
+    # -P keeps a folder named `streams` in the working directory from being run instead.
+    command = [sys.executable, "-P", "-m", "streams", *(only or ())]
+    os.execve(sys.executable, command, {**os.environ, **settings.as_environment()})

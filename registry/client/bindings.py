@@ -1,0 +1,56 @@
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from registry.client.calls import Calls
+from registry.client.http import segment
+
+_VERSIONED = re.compile(r"(.+)@(latest|[0-9]+(?:(?:\.[0-9]+){1,2}(?:[-+][0-9A-Za-z.+-]+)?)?)", re.DOTALL)
+
+
+def split_version(name: str) -> tuple[str, str | None]:
+    """In NAME@VERSION, the last `@` starts a version only before a number, a label or `latest`."""
+    found = _VERSIONED.fullmatch(name)
+    return (found[1], found[2]) if found else (name, None)
+
+
+def _choice(name: str) -> dict[str, str | None]:
+    subject, version = split_version(name)
+    return {"subject": subject, "version": version}
+
+
+class BindingCalls(Calls):
+    def apply_schema(
+        self,
+        name: str,
+        topic: str,
+        *,
+        also: str | Sequence[str] = (),
+        key: str | None = None,
+        from_beginning: bool = False,
+        observe: bool = False,
+        valid_topic: str | None = None,
+        dlq_topic: str | None = None,
+    ) -> dict[str, Any]:
+        """Has the topic checked against `name`. It, `also` and `key` are each NAME or NAME@VERSION."""
+        body = {
+            "value": [_choice(each) for each in (name, *([also] if isinstance(also, str) else also))],
+            "key": None if key is None else _choice(key),
+            "from_beginning": from_beginning,
+            "observe": observe,
+            "valid_topic": valid_topic,
+            "dlq_topic": dlq_topic,
+        }
+        return dict(self._http.call("PUT", f"/v1/bindings/{segment(topic)}", body))
+
+    def remove_schema(self, name: str, topic: str) -> dict[str, Any]:
+        """Stops checking the topic; or, for a subject given as `also` or `key`, takes only that one off."""
+        return dict(
+            self._http.call("DELETE", f"/v1/bindings/{segment(topic)}", subject=split_version(name)[0])
+        )
+
+    def binding(self, topic: str) -> dict[str, Any]:
+        return dict(self._http.call("GET", f"/v1/bindings/{segment(topic)}"))
+
+    def bindings(self, subject: str | None = None) -> list[dict[str, Any]]:
+        return list(self._http.call("GET", "/v1/bindings", subject=subject)["bindings"])

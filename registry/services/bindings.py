@@ -1,0 +1,206 @@
+"""Binding topics to subjects, and how far the validator has come in them."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Literal
+from uuid import uuid4
+
+from registry.bindings import decisions, positions
+from registry.bindings.decisions import Outcome, Reserved
+from registry.bindings.entities import BINDINGS, Admitted, Binding, Output, Role, Snapshot
+from registry.bindings.errors import InvalidBinding
+from registry.bindings.outputs import output_config, unfit
+from registry.errors import SchemalogError
+from registry.kafka import Kafka
+from registry.kafka.admin import Admin, TopicInfo
+from registry.log.commits import Caller, Decision
+from registry.services.core import Core, NeedsKafka
+from registry.subjects import names
+from registry.subjects.entities import SUBJECTS, VERSIONS
+from registry.subjects.errors import SubjectNotFound
+from registry.subjects.reads import Subjects
+from registry.views.state import State
+
+
+@dataclass(frozen=True)
+class Named:
+    """A subject as the user names it. Any version, `latest` too, pins."""
+
+    subject: str
+    version: str | None = None
+
+
+@dataclass(frozen=True)
+class Apply:
+    topic: str
+    value: Sequence[Named]
+    key: Named | None = None
+    from_beginning: bool = False
+    observe: bool = False
+    valid_topic: str | None = None
+    dlq_topic: str | None = None
+
+
+async def apply(core: Core, caller: Caller, command: Apply) -> Outcome:
+    """Once this returns, the outputs exist and every later record of the topic will be checked."""
+    kafka, admin = _cluster(core)
+    topic = command.topic
+    if command.observe and (command.valid_topic or command.dlq_topic):
+        raise InvalidBinding("A binding that only observes has no output topics.", "Leave one of them out.")
+    named: dict[Role, str | None] = {"valid": command.valid_topic, "dlq": command.dlq_topic}
+    await core.catch_up()
+    wanted = {} if command.observe else await core.read(lambda s: decisions.choose_outputs(s, topic, named))
+    output_topics = {role: output.topic for role, output in wanted.items()}
+
+    def contract(state: State) -> tuple[tuple[Admitted, ...], Admitted | None]:
+        decisions.check_topics(state, kafka, topic, output_topics)
+        subjects = Subjects(state)
+        value = tuple(dict.fromkeys(_admit(subjects, each) for each in command.value))
+        return value, _admit(subjects, command.key) if command.key else None
+
+    await core.read(contract)  # before Kafka is asked about any name
+    found = await asyncio.to_thread(_existing, admin, topic, output_topics)
+
+    def reserve(state: State, now_ms: int) -> Decision:
+        contract(state)
+        return decisions.reserve_outputs(state, topic, wanted, {n: t.topic_id for n, t in found.items()})
+
+    reserved = await core.commit(
+        replace(caller, request_id=f"{caller.request_id}/outputs"), Reserved, reserve
+    )
+    outputs = await asyncio.to_thread(_make_outputs, admin, topic, output_topics, reserved.ours, found)
+    at: Literal["start", "end"] = "start" if command.from_beginning else "end"
+    start = await asyncio.to_thread(_snapshot, admin, topic, found[topic], at) if topic in found else None
+    cluster_id, binding_id = await asyncio.to_thread(admin.cluster_id), uuid4().hex
+
+    def decide(state: State, now_ms: int) -> Decision:
+        value, key = contract(state)
+        binding = Binding(
+            topic=topic,
+            id=binding_id,
+            cluster_id=cluster_id,
+            time_ms=now_ms,
+            value=value,
+            key=key,
+            valid=outputs.get("valid"),
+            dlq=outputs.get("dlq"),
+            start=start,
+        )
+        return decisions.apply(state, binding, _target)
+
+    return await core.commit(caller, Outcome, decide)
+
+
+async def remove(core: Core, caller: Caller, topic: str, subject: str | None) -> Outcome:
+    _cluster(core)
+
+    def decide(state: State, now_ms: int) -> Decision:
+        name = None if subject is None else names.canonical(Subjects(state).unaliased(subject))
+        return decisions.remove(state, topic, name, _target)
+
+    return await core.commit(caller, Outcome, decide)
+
+
+async def get(core: Core, topic: str) -> Binding:
+    _cluster(core)
+    return await core.read(lambda state: decisions.binding_of(state, topic))
+
+
+async def listing(core: Core, subject: str | None = None) -> list[Binding]:
+    _cluster(core)
+    await core.catch_up_if_possible()
+    found = await core.study(lambda state: list(BINDINGS.scan(state)))
+    name = subject and names.canonical(subject)
+    return [each for each in found if not name or any(one.subject == name for one in each.admitted)]
+
+
+async def behind(core: Core, topic: str) -> Binding | None:
+    """Serializers remember the answer, so it is as fresh as the log allows; but it is always given."""
+    await core.catch_up_if_possible()
+    return await core.read(lambda state: decisions.binding_behind(state, topic))
+
+
+async def known_lags(core: Core, bindings: Sequence[Binding]) -> dict[str, int]:
+    """Empty while Kafka does not answer: bindings are still worth showing then."""
+    if bindings and not core.replica.follower.trouble:
+        with suppress(SchemalogError):
+            return await asyncio.to_thread(lags, *_cluster(core), bindings)
+    return {}
+
+
+def lags(kafka: Kafka, admin: Admin, bindings: Sequence[Binding]) -> dict[str, int]:
+    """For each topic that exists, the offsets between the validator's committed position and the end."""
+    topics = admin.topics([binding.topic for binding in bindings])
+    committed = admin.committed(positions.validator_group(kafka))
+    found = {}
+    for binding in bindings:
+        if isinstance(info := topics[binding.topic], TopicInfo):
+            ends = admin.offsets(binding.topic, range(info.partitions), "end")
+            found[binding.topic] = sum(
+                max(
+                    0,
+                    end - positions.next_offset(binding, info.topic_id, n, committed.get((binding.topic, n))),
+                )
+                for n, end in ends.items()
+            )
+    return found
+
+
+def _cluster(core: Core) -> tuple[Kafka, Admin]:
+    if core.kafka is None or core.admin is None:
+        raise NeedsKafka("Checking a topic")
+    return core.kafka, core.admin
+
+
+def _admit(subjects: Subjects, named: Named) -> Admitted:
+    subject = names.canonical(subjects.unaliased(named.subject))
+    if subjects.latest(subject) is None:
+        raise SubjectNotFound(subject, "Register a schema under that name first.")
+    if named.version is None:
+        return Admitted(subject=subject)
+    return Admitted(
+        subject=subject, version=subjects.version(subject, names.parse_version(named.version)).version
+    )
+
+
+def _target(admitted: Admitted) -> bytes:
+    if admitted.version is None:
+        return SUBJECTS.key(admitted.subject)
+    return VERSIONS.key(admitted.subject, admitted.version)
+
+
+def _existing(admin: Admin, topic: str, outputs: Mapping[Role, str]) -> dict[str, TopicInfo]:
+    found = {name: info for name in (topic, *outputs.values()) if (info := admin.topic(name))}
+    for role, name in outputs.items():
+        if name in found and (reason := unfit(role, name, admin.topic_config(name))):
+            raise InvalidBinding(reason, f"Name another with --{role}-topic.")
+    return found
+
+
+def _make_outputs(
+    admin: Admin,
+    topic: str,
+    topics: Mapping[Role, str],
+    ours: Mapping[Role, bool],
+    found: Mapping[str, TopicInfo],
+) -> dict[Role, Output]:
+    """Without a source they get one partition; the validator fits them to it when it appears."""
+    source = found.get(topic)
+    config = admin.topic_config(topic) if source else {}
+    partitions, replicas = (source.partitions, source.replicas) if source else (1, None)
+    for role, name in topics.items():
+        if name not in found:
+            admin.create_topic(name, partitions, output_config(role, config), replicas)
+    return {
+        role: Output(
+            topic=name, ours=ours[role], taken_at=_snapshot(admin, name, admin.await_topic(name), "end")
+        )
+        for role, name in topics.items()
+    }
+
+
+def _snapshot(admin: Admin, topic: str, info: TopicInfo, at: Literal["start", "end"]) -> Snapshot:
+    offsets = admin.offsets(topic, range(info.partitions), at)
+    return Snapshot(topic_id=info.topic_id, offsets=tuple(offsets[n] for n in range(info.partitions)))

@@ -1,0 +1,70 @@
+"""Runs the processors named as arguments, or all, each in a thread. If one ends, the process does."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from importlib import import_module
+
+from registry.cli.streams import Processor
+from registry.errors import SchemalogError, SetupError
+from registry.logs import configure_logs
+from registry.settings import Settings
+
+STOP_S = 25  # within the 30 s that orchestrators allow
+
+logger = logging.getLogger("schemalog.streams")
+
+
+def run_processors(names: Sequence[str], settings: Settings) -> int:
+    stop, failed = threading.Event(), threading.Event()
+
+    def run(name: str) -> None:
+        try:
+            import_module(f"streams.{name}").run(settings, stop)
+            if stop.is_set():
+                return
+            logger.error("The %s processor ended by itself.", name)
+        except SchemalogError as error:
+            logger.error("The %s processor cannot run. %s", name, error)
+        except BaseException:
+            logger.exception("The %s processor met an unexpected error.", name)
+        failed.set()
+
+    signals: list[int] = []  # a handler that set an event could deadlock on that event's lock
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda number, _: signals.append(number))
+    threads = [threading.Thread(target=run, args=(name,), name=name, daemon=True) for name in names]
+    for thread in threads:
+        thread.start()
+    while not (signals or failed.wait(0.1)):
+        pass
+    stop.set()
+    deadline = time.monotonic() + STOP_S
+    for thread in threads:
+        while thread.is_alive() and len(signals) < 2 and time.monotonic() < deadline:
+            thread.join(0.1)
+        if thread.is_alive():
+            logger.error("The %s processor was cut off. Its open work is done again later.", thread.name)
+            os._exit(1)  # an orderly exit would wait for the same clients
+    logger.info("Stopped")
+    return int(failed.is_set())
+
+
+def main(names: Sequence[str]) -> int:
+    try:
+        settings = Settings.load()
+        if not settings.kafka or not set(names) <= set(Processor):
+            raise SetupError("Start the processors with `schemalog streams --kafka HOSTS`.")
+    except SetupError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    configure_logs(settings)
+    return run_processors(list(dict.fromkeys(names or Processor)), settings)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,167 @@
+"""Commits records and offsets together, or neither. The group's generation fences a stale worker.
+
+After any failure the producer is thrown away, and its successor settles the open transaction. What came of
+it is then known only from the committed offsets, so a caller must read those again and not retry from memory.
+"""
+
+import secrets
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import starmap
+from typing import Any, NamedTuple
+
+from confluent_kafka import KafkaError, KafkaException, Message, Producer, TopicPartition
+
+from registry.errors import SchemalogError
+from registry.kafka import Kafka
+from registry.kafka.admin import Committed, TopicInfo, explaining
+from streams.runner import Partition
+
+TRANSACTION_S = 10  # also how long a dead worker can hold readers of its outputs back
+MAX_BATCH_BYTES = 512 * 1024
+
+# The arguments of `produce`: topic, value, key, partition, two unused callbacks, timestamp and headers.
+Write = tuple[str, bytes | None, bytes | None, int, None, None, int, Any]
+
+_STALE_MEMBER = {
+    KafkaError.ILLEGAL_GENERATION,
+    KafkaError.UNKNOWN_MEMBER_ID,
+    KafkaError.REBALANCE_IN_PROGRESS,
+    KafkaError.FENCED_INSTANCE_ID,
+}
+_FENCED = {KafkaError._FENCED, KafkaError.PRODUCER_FENCED, KafkaError.INVALID_PRODUCER_EPOCH}
+_PURGED = {KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT}
+
+
+class NotCommitted(SchemalogError):
+    """The transaction failed, or its outcome is unknown."""
+
+
+class Superseded(NotCommitted):
+    """The group or the transactional id has moved on. Nothing was wrong with the records."""
+
+
+@dataclass
+class Transaction:
+    writes: list[Write] = field(default_factory=list)
+    offsets: dict[Partition, Committed] = field(default_factory=dict)
+    topics: dict[str, TopicInfo] = field(default_factory=dict)  # those written to
+    size_limit: int = MAX_BATCH_BYTES  # the least that one of them takes
+    compressed: bool = False  # some record fits its topic no other way
+
+    def add(self, other: "Transaction") -> None:
+        self.writes += other.writes
+        self.offsets |= other.offsets
+        self.topics |= other.topics
+        self.size_limit = min(self.size_limit, other.size_limit)
+        self.compressed |= other.compressed
+
+
+class _Shape(NamedTuple):
+    """librdkafka fixes both for a producer's life, and never splits a batch that a topic refuses."""
+
+    batch_bytes: int = MAX_BATCH_BYTES
+    compressed: bool = False
+
+
+class Transactions:
+    def __init__(self, kafka: Kafka, worker_id: str) -> None:
+        """A worker that comes back under the same id ends its open transaction at once."""
+        self._kafka = kafka
+        self._worker_id = worker_id
+        self._senders: dict[_Shape, _Sender] = {}
+        self._unsettled = {_Shape()}
+
+    def settle(self) -> None:
+        for shape in list(self._unsettled):
+            self._sender(shape)
+
+    def commit(self, transaction: Transaction, generation: object) -> None:
+        shape = _Shape(1 << max(0, transaction.size_limit.bit_length() - 1), transaction.compressed)
+        sender = self._sender(shape)
+        try:
+            sender.commit(transaction, generation)
+        except (KafkaException, BufferError) as failure:
+            error = failure.args[0]
+            code = error.code() if isinstance(error, KafkaError) else None
+            reason = sender.refusal or (str(error) if code is None else error.str())
+            self._senders.pop(shape).close()
+            self._unsettled.add(shape)
+            if code in _FENCED:  # two workers that share an id would otherwise fence each other for ever
+                self._worker_id = f"{self._worker_id.partition('+')[0]}+{secrets.token_hex(4)}"
+            kind = Superseded if code in _FENCED | _STALE_MEMBER else NotCommitted
+            raise kind(f"{reason.rstrip('.')}.") from None
+
+    def close(self) -> None:
+        while self._senders:
+            self._senders.popitem()[1].close()
+
+    def _sender(self, shape: _Shape) -> "_Sender":
+        if shape not in self._senders:
+            name = f"{self._worker_id}.{shape.batch_bytes}{'z' * shape.compressed}"
+            self._senders[shape] = _Sender(self._kafka, name, shape)
+            self._unsettled.discard(shape)
+        return self._senders[shape]
+
+
+class _Sender:
+    def __init__(self, kafka: Kafka, transactional_id: str, shape: _Shape) -> None:
+        self._refusals: list[str] = []
+        self._known: dict[str, TopicInfo] = {}
+        refusals = self._refusals  # the callback must not keep the producer alive through `self`
+
+        def remember(error: KafkaError, message: Message) -> None:
+            if not refusals and error.code() not in _PURGED:
+                refusals.append(f'Topic "{message.topic()}" did not take a record: {error.str()}')
+
+        tuning = {
+            "linger.ms": 20,  # a commit does not wait for it
+            "retry.backoff.ms": 10,
+            "retry.backoff.max.ms": 200,
+            "topic.metadata.propagation.max.ms": 1000,  # how long a deleted topic is waited for
+        }
+        required = {
+            "transactional.id": transactional_id,
+            "transaction.timeout.ms": TRANSACTION_S * 1000,
+            "message.timeout.ms": TRANSACTION_S * 1000,
+            "enable.idempotence": True,
+            "acks": "all",
+            "batch.size": shape.batch_bytes,
+            "message.max.bytes": 1_000_000_000,  # topics have the limits that count
+            "queue.buffering.max.messages": 0,
+            "on_delivery": remember,
+            "delivery.report.only.error": True,
+            # The one codec that every consumer can read.
+            **({"compression.codec": "gzip", "compression.type": "gzip"} if shape.compressed else {}),
+        }
+        with explaining(f'start transactions with the id "{transactional_id}"'):
+            self._producer = Producer(kafka.config(tuning, required))
+            self._producer.init_transactions(TRANSACTION_S)
+
+    @property
+    def refusal(self) -> str | None:
+        self._producer.poll(0)
+        return next(iter(self._refusals), None)
+
+    def commit(self, transaction: Transaction, generation: object) -> None:
+        producer = self._producer
+        self._look_up(transaction.topics)
+        producer.begin_transaction()
+        deque(starmap(producer.produce, transaction.writes), maxlen=0)
+        if transaction.offsets:
+            offsets = [TopicPartition(*where, *at) for where, at in transaction.offsets.items()]
+            producer.send_offsets_to_transaction(offsets, generation, TRANSACTION_S)
+        producer.commit_transaction(TRANSACTION_S)
+
+    def close(self) -> None:
+        self._producer.purge(blocking=False)
+        self._producer.poll(0)  # frees what the purged records held
+        del self._producer
+
+    def _look_up(self, topics: Mapping[str, TopicInfo]) -> None:
+        """Left to itself, the producer takes a second to find a topic, and minutes to see it grow."""
+        for name, info in topics.items():
+            if self._known.get(name) != info:
+                self._producer.list_topics(name, timeout=TRANSACTION_S)
+                self._known[name] = info

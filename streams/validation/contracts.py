@@ -1,0 +1,109 @@
+"""Which schemas a binding allows, read from the log's state, and why any other is refused."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from registry import formats
+from registry.bindings.entities import Admitted
+from registry.formats.base import ROOT_PATH, BadPayload, Schema, Source
+from registry.log.replica import Replica
+from registry.payloads.framed import MAX_CACHED, FramedPayloads
+from registry.payloads.framing import Headers, Part, SchemaRef
+from registry.subjects import names
+from registry.subjects.entities import SCHEMAS, VERSIONS
+from registry.subjects.reads import Subjects
+from registry.views.state import Premises, State
+from registry.views.uses import Use, users_of
+
+NAMED_SUBJECTS = 5
+
+
+class Contract:
+    """The check of one part of a record. Its compiled checkers outlive commits that do not concern them."""
+
+    def __init__(self, replica: Replica, admitted: Sequence[Admitted], part: Part) -> None:
+        self._replica = replica
+        self._admitted = admitted
+        self._part = part
+        self._payloads = FramedPayloads(self._resolve, part=part)
+        self._revision = 0
+        self._allowed: dict[SchemaRef, Premises] = {}
+        self._refused: dict[SchemaRef, tuple[str, str]] = {}
+
+    def current_check(self) -> Callable[[bytes, Headers | None], None]:
+        """As of the view's present revision or a later one."""
+        with self._replica.read() as state:
+            if self._revision != self._replica.head.revision:
+                self._revision = self._replica.head.revision
+                self._refused.clear()
+                if not all(premises.hold_in(state) for premises in self._allowed.values()):
+                    self._allowed.clear()
+                    self._payloads.forget()
+        return self._payloads.check
+
+    def _resolve(self, ref: SchemaRef) -> Schema:
+        if ref not in self._refused:
+            with self._replica.read() as state:
+                premises = Premises(state)
+                source = allowed_source(premises, self._admitted, ref)
+                if source is None:
+                    if len(self._refused) >= MAX_CACHED:
+                        self._refused.clear()
+                    self._refused[ref] = why_refused(state, self._admitted, ref, self._part)
+            if source is not None:
+                self._allowed[ref] = premises
+                return formats.parse(source)
+        raise BadPayload(ROOT_PATH, *self._refused[ref])
+
+
+def allowed_source(state: State, admitted: Sequence[Admitted], ref: SchemaRef) -> Source | None:
+    subjects = Subjects(state)
+    for each, schema_id, use in _versions_named(state, admitted, ref):
+        if not use.dormant and each.version in (None, use.version):
+            context = names.context_of(each.subject)
+            return subjects.source(subjects.schema(context, schema_id), context)
+    return None
+
+
+def why_refused(state: State, admitted: Sequence[Admitted], ref: SchemaRef, part: Part) -> tuple[str, str]:
+    """The kind and the reason, for a schema that `allowed_source` does not give."""
+    named = f"Schema {'id' if isinstance(ref, int) else 'guid'} {ref}"
+    listed = " or ".join(map(str, admitted[:NAMED_SUBJECTS]))
+    more = f" or {len(admitted) - NAMED_SUBJECTS} more" if len(admitted) > NAMED_SUBJECTS else ""
+    takes = f"this topic takes {listed}{more}{' for keys' if part == 'key' else ''}"
+    if own := [use for _, _, use in _versions_named(state, admitted, ref)]:
+        use = min(own, key=lambda use: use.dormant)
+        it_is = f'{named} is version {use.version} of "{use.name}"'
+        if use.dormant:
+            return "deleted_version", f"{it_is}, which is deleted. Write with a live version."
+        return (
+            "wrong_version",
+            f"{it_is}, and {takes}. Write with that, or apply the subject without a version.",
+        )
+    subjects = Subjects(state)
+    if isinstance(ref, int):
+        contexts = [names.context_of(each.subject) for each in admitted]
+        places = [(context, ref) for context in dict.fromkeys([*contexts, names.DEFAULT_CONTEXT])]
+    else:
+        places = subjects.ids_with_guid(ref)
+    for place in places:
+        if holder := subjects.holder(*place):
+            way_out = "" if part == "key" else " Write with that, or admit the other with --also."
+            it_is = f'{named} is version {holder.version} of "{holder.subject}"'
+            return "wrong_subject", f"{it_is}, and {takes}.{way_out}"
+    return "unknown_schema", f"{named} is not registered, and {takes}. Check the producer's registry URL."
+
+
+def _versions_named(
+    state: State, admitted: Sequence[Admitted], ref: SchemaRef
+) -> Iterator[tuple[Admitted, int, Use]]:
+    """Versions of the admitted subjects with this id or guid. An id is read in each subject's own context."""
+    ids_of_guid = [] if isinstance(ref, int) else Subjects(state).ids_with_guid(ref)
+    for each in admitted:
+        context = names.context_of(each.subject)
+        ids = [ref] if isinstance(ref, int) else [number for its, number in ids_of_guid if its == context]
+        for schema_id in ids:
+            uses = users_of(state, SCHEMAS.key(context, schema_id), after=VERSIONS.key(each.subject, 0))
+            for use in uses:
+                if use.name != each.subject:
+                    break
+                yield each, schema_id, use

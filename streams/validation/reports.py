@@ -1,0 +1,85 @@
+"""Findings, as writes for a transaction. A stall is reported once, until it ends or its kind changes."""
+
+import logging
+import time
+
+from registry.alerts.findings import Cause, Finding, Stall, ensure_findings_topic
+from registry.bindings.entities import Binding
+from registry.kafka import Kafka
+from registry.kafka.admin import Admin, TopicInfo
+from registry.log.replica import Replica
+from streams.runner.transactions import Transaction
+from streams.validation.sorting import Sorter
+
+logger = logging.getLogger("schemalog.validation")
+
+
+class Reports:
+    def __init__(self, kafka: Kafka, admin: Admin, replica: Replica) -> None:
+        self._kafka = kafka
+        self._admin = admin
+        self._replica = replica
+        self._topic: tuple[str, TopicInfo] | None = None
+        self._doubted = False
+        self._stalls: dict[str, str] = {}  # the kind, by topic
+        self._unsent: dict[tuple[str, str], tuple[Binding, Stall]] = {}
+
+    def ensure_topic(self) -> None:
+        if self._topic is None or self._doubted:
+            name = ensure_findings_topic(self._kafka, self._admin)
+            self._topic, self._doubted = (name, self._admin.await_topic(name)), False
+
+    def doubt_topic(self) -> None:
+        self._doubted = True
+
+    def refusals(self, binding: Binding, sorter: Sorter) -> Transaction:
+        return self._write(binding, sorter.checked, sorter.causes.grouped())
+
+    def loss(self, binding: Binding, stall: Stall) -> Transaction:
+        """For the transaction that moves the position, so that it never moves without a word."""
+        logger.warning("%s", stall.reason)
+        return self._write(binding, stall=stall)
+
+    def notice(self, binding: Binding, stall: Stall) -> None:
+        logger.warning("%s", stall.reason)
+        self._unsent[binding.topic, stall.kind] = (binding, stall)
+
+    def stalled(self, binding: Binding, stall: Stall) -> None:
+        if self._stalls.get(binding.topic) != stall.kind:
+            logger.warning('Checking topic "%s" is paused. %s', binding.topic, stall.reason)
+            self._stalls[binding.topic] = stall.kind
+            self._unsent[binding.topic, stall.kind] = (binding, stall)
+
+    def recovered(self, topic: str) -> None:
+        if self._stalls.pop(topic, None):
+            logger.info('Checking topic "%s" goes on', topic)
+
+    def unsent(self) -> Transaction | None:
+        """Call `sent` once it is committed."""
+        transaction = Transaction()
+        for binding, stall in self._unsent.values():
+            transaction.add(self._write(binding, stall=stall))
+        self._doubted |= bool(self._unsent)
+        return transaction if self._unsent else None
+
+    def sent(self) -> None:
+        self._unsent.clear()
+        self._doubted = False
+
+    def _write(
+        self, binding: Binding, checked: int = 0, causes: tuple[Cause, ...] = (), stall: Stall | None = None
+    ) -> Transaction:
+        assert self._topic, "the topic is ensured before any record is read"
+        name, info = self._topic
+        finding = Finding(
+            topic=binding.topic,
+            subjects=tuple(dict.fromkeys(each.subject for each in binding.admitted)),
+            revision=self._replica.head.revision,
+            time_ms=time.time_ns() // 1_000_000,
+            checked=checked,
+            dlq_topic=binding.dlq.topic if binding.dlq else None,
+            causes=causes,
+            stall=stall,
+        )
+        write = (name, finding.encode(), binding.topic.encode(), 0, None, None, finding.time_ms, None)
+        return Transaction([write], topics={name: info})

@@ -1,0 +1,136 @@
+"""One binding as this worker sees it: its checks, and the state of its three topics in Kafka."""
+
+from collections.abc import Mapping
+
+from registry.alerts.findings import Stall
+from registry.bindings import positions
+from registry.bindings.entities import Binding, Output, Role
+from registry.bindings.outputs import SIZE_LIMIT, output_config, size_limit, unfit
+from registry.errors import SchemalogError
+from registry.kafka.admin import Admin, TopicInfo
+from registry.log.replica import Replica
+from streams.validation.contracts import Contract
+from streams.validation.sorting import Sink, Sinks, Sorter
+
+Survey = Mapping[str, TopicInfo | SchemalogError | None]
+
+
+class Stalled(SchemalogError):
+    """This binding cannot go on for now. Others can."""
+
+    def __init__(self, kind: str, reason: str) -> None:
+        super().__init__(reason)
+        self.stall = Stall(kind=kind, reason=reason[:2000].encode(errors="backslashreplace").decode())
+
+
+class Route:
+    def __init__(self, binding: Binding, replica: Replica, admin: Admin) -> None:
+        self.source: TopicInfo | None = None
+        self.obstacle: Stall | None = None  # as of the last survey
+        self.first_source_id = binding.start.topic_id if binding.start else None
+        self._replica = replica
+        self._admin = admin
+        self._outputs: dict[Role, TopicInfo] = {}
+        self._output_ids: dict[str, str] = {}
+        self._sinks: Sinks | None = None
+        self.rebind(binding)
+
+    @property
+    def topics(self) -> list[str]:
+        return [self.binding.topic, *(output.topic for output in self.binding.outputs.values())]
+
+    @property
+    def mark(self) -> str | None:
+        """What positions are committed under. None while nothing may be read."""
+        return (
+            positions.mark(self.binding, self.source.topic_id) if self.source and not self.obstacle else None
+        )
+
+    def rebind(self, binding: Binding) -> None:
+        """Survey its topics before the next use."""
+        self.binding = binding
+        self._value = Contract(self._replica, binding.value, "value")
+        self._key = Contract(self._replica, [binding.key], "key") if binding.key else None
+        self._sinks = None
+
+    def see(self, survey: Survey) -> Stall | None:
+        """Returns news that is worth an alert although the binding goes on."""
+        before, topic = (self.source, self._outputs), self.binding.topic
+        found = {name: info for name in self.topics if isinstance(info := survey[name], TopicInfo)}
+        self.source = found.get(topic)
+        self._outputs = {role: found[o.topic] for role, o in self.binding.outputs.items() if o.topic in found}
+        if (self.source, self._outputs) != before:
+            self._sinks = None
+        self.obstacle = self._obstacle(survey)
+        if self.source and not self.first_source_id:
+            self.first_source_id = self.source.topic_id
+        news = None
+        for role, info in self._outputs.items():
+            name = self.binding.outputs[role].topic
+            if self._output_ids.get(name, info.topic_id) != info.topic_id:
+                reason = f'Topic "{name}" was deleted and made again. What it held is not written again.'
+                news = Stall(kind="output_recreated", reason=reason)
+            self._output_ids[name] = info.topic_id
+        return news
+
+    def sorter(self) -> Sorter:
+        revision = self._replica.head.revision
+        check_key = self._key.current_check() if self._key else None
+        return Sorter(self.binding.topic, revision, self._value.current_check(), check_key, self.sinks())
+
+    def sinks(self) -> Sinks | None:
+        """Fits the outputs to the source on first use, and again after any of the three has changed."""
+        if self._sinks is None and self.binding.outputs:
+            source_config = self._admin.topic_config(self.binding.topic)
+            self._sinks = Sinks(*(self._sink(*each, source_config) for each in self.binding.outputs.items()))
+        return self._sinks
+
+    def reread_settings(self) -> bool:
+        """Returns whether the outputs' limits are others now."""
+        before, self._sinks = self._sinks, None
+        return self.sinks() != before
+
+    def forget_settings(self) -> None:
+        self._sinks = None
+
+    def _sink(self, role: Role, output: Output, source_config: Mapping[str, str]) -> Sink:
+        assert self.source, "only a route with a source is read"
+        admin, name, info = self._admin, output.topic, self._outputs[role]
+        config = admin.topic_config(name)
+        wanted = output_config(role, source_config) if output.ours else {}
+        changes = {setting: value for setting, value in wanted.items() if config.get(setting) != value}
+        if changes and not self._is_provisional(output, info):
+            # From here on its settings are the operator's, but it must take what the source takes.
+            too_small = size_limit(config) < size_limit(source_config)
+            changes = {SIZE_LIMIT: wanted[SIZE_LIMIT]} if too_small else {}
+        if changes:
+            admin.change_topic_config(name, changes)
+            config |= changes
+        if reason := unfit(role, name, config):
+            raise Stalled("output_unfit", f"{reason} Set its cleanup.policy to delete.")
+        if info.partitions < self.source.partitions and (output.ours or role == "valid"):
+            admin.grow_topic(name, self.source.partitions)
+            info = admin.await_topic(name, self.source.partitions)
+            self._outputs[role] = info
+        return Sink(name, info, size_limit(config))
+
+    def _is_provisional(self, output: Output, info: TopicInfo) -> bool:
+        """Still empty, and made before the source was, or made again by someone else."""
+        if self.binding.start and output.taken_at.topic_id == info.topic_id:
+            return False
+        return not any(self._admin.offsets(output.topic, range(info.partitions), "end").values())
+
+    def _obstacle(self, survey: Survey) -> Stall | None:
+        for name in self.topics:
+            if isinstance(error := survey[name], SchemalogError):
+                return Stall(kind="topic_unreachable", reason=str(error))
+        if self.source is None:
+            reason = f'Topic "{self.binding.topic}" was deleted. Checking goes on if it is made again.'
+            return Stall(kind="source_deleted", reason=reason) if self.first_source_id else None
+        for role, output in self.binding.outputs.items():
+            if role not in self._outputs:
+                reason = (
+                    f'Topic "{output.topic}" was deleted. Create it, or apply the schema again, to go on.'
+                )
+                return Stall(kind="output_deleted", reason=reason)
+        return None

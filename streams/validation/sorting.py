@@ -1,0 +1,126 @@
+"""The per-record step: one binding's share of a batch becomes writes and causes. Nothing is sent here."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from confluent_kafka import Message
+
+from registry.formats.base import ROOT_PATH, BadPayload
+from registry.kafka.admin import TopicInfo
+from registry.payloads.framing import Headers, Part
+from streams.runner.transactions import Transaction
+from streams.validation import letters
+from streams.validation.letters import Causes, Fit, fit
+
+Check = Callable[[bytes, Headers | None], None]
+
+_RECORD_OVERHEAD_BYTES = letters.BATCH_HEADER_BYTES + 32
+_HEADER_OVERHEAD_BYTES = 10
+_UNREADABLE_HEADERS = "The name of a header is not UTF-8, as Kafka requires. The headers are left out here."
+
+
+@dataclass(frozen=True)
+class Sink:
+    topic: str
+    info: TopicInfo
+    size_limit: int
+
+
+@dataclass(frozen=True)
+class Sinks:
+    valid: Sink
+    dlq: Sink
+
+
+class Sorter:
+    """Without sinks it only observes."""
+
+    def __init__(
+        self, topic: str, revision: int, check_value: Check, check_key: Check | None, sinks: Sinks | None
+    ) -> None:
+        self.transaction = Transaction()
+        self.causes = Causes()
+        self.checked = 0
+        self.met_size_limit = False  # whether a limit changed what became of some record
+        self._topic = topic
+        self._revision = revision
+        self._check_value = check_value
+        self._check_key = check_key
+        self._sinks = sinks
+        for sink in (sinks.valid, sinks.dlq) if sinks else ():
+            self.transaction.topics[sink.topic] = sink.info
+            self.transaction.size_limit = min(self.transaction.size_limit, sink.size_limit)
+
+    def sort(self, partition: int, records: Sequence[Message]) -> None:
+        check_value, check_key, write = self._check_value, self._check_key, self.transaction.writes.append
+        valid = self._sinks.valid if self._sinks else None
+        topic, room = (valid.topic, valid.size_limit - _RECORD_OVERHEAD_BYTES) if valid else ("", 0)
+        headers: Any
+        for record in records:
+            key, value = record.key(), record.value()
+            try:
+                headers = record.headers()
+            except (SystemError, UnicodeDecodeError):  # asking again would give a half-built list
+                error = BadPayload(ROOT_PATH, "invalid_header", _UNREADABLE_HEADERS)
+                self._refuse(partition, record, None, "value", error)
+                continue
+            if check_key is not None and key is not None:
+                try:
+                    check_key(key, headers)
+                except BadPayload as error:
+                    self._refuse(partition, record, headers, "key", error)
+                    continue
+            try:
+                if value is not None:
+                    check_value(value, headers)
+                if valid is not None:
+                    size = (len(value) if value else 0) + (len(key) if key else 0)
+                    if headers:
+                        size += _most_bytes(headers)
+                    if size > room and not self._fits(valid, key, value, headers):
+                        raise _too_large(valid)
+                    write((topic, value, key, partition, None, None, record.timestamp()[1], headers))
+            except BadPayload as error:
+                self._refuse(partition, record, headers, "value", error)
+        self.checked += len(records)
+
+    def _refuse(
+        self, partition: int, record: Message, headers: Headers | None, part: Part, error: BadPayload
+    ) -> None:
+        offset = record.offset() or 0
+        self.causes.add(part, error, partition, offset)
+        if self._sinks is None:
+            return
+        dlq, key, value = self._sinks.dlq, record.key(), record.value()
+        added = letters.letter_headers(part, error, self._revision, self._topic, partition, offset)
+        size = len(value or b"") + len(key or b"") + (_most_bytes(headers) if headers else 0)
+        headers = [*headers, *added] if headers else added
+        if size > dlq.size_limit - letters.MAX_ADDED_BYTES and not self._fits(dlq, key, value, headers):
+            headers, value = added + letters.stub_headers(value), None
+            key = key if len(key or b"") <= letters.MAX_STUB_KEY_BYTES else None
+        place = partition % dlq.info.partitions  # a topic that the user named may have fewer
+        self.transaction.writes.append(
+            (dlq.topic, value, key, place, None, None, record.timestamp()[1], headers)
+        )
+
+    def _fits(self, sink: Sink, key: bytes | None, value: bytes | None, headers: Headers | None) -> bool:
+        how = fit(key, value, headers, sink.size_limit)
+        self.transaction.compressed |= how is Fit.COMPRESSED
+        self.met_size_limit |= how is not Fit.PLAIN
+        return how is not Fit.NEVER
+
+
+def _most_bytes(headers: Headers) -> int:
+    size = 0
+    for name, data in headers:
+        size += 4 * len(name) + (len(data) if data else 0) + _HEADER_OVERHEAD_BYTES
+    return size
+
+
+def _too_large(sink: Sink) -> BadPayload:
+    reason = (
+        f"The record is valid, but even compressed it is above the {sink.size_limit:,} bytes that "
+        f'"{sink.topic}" takes. Raise max.message.bytes there.'
+    )
+    return BadPayload(ROOT_PATH, "too_large", reason)

@@ -1,0 +1,70 @@
+"""A node, a client and one schema on the test broker, for the validator's tests."""
+
+import uuid
+from contextlib import contextmanager
+
+from registry.kafka import Kafka
+from registry.kafka.admin import Admin
+from schemalog import Client
+from tests.support import streams
+from tests.support.nodes import running_node
+from tests.support.schemas import record, register
+from tests.support.waiting import wait_until
+
+ORDER = record(id="long", note="string")
+
+
+class Stack:
+    def __init__(self, kafka, node, client):
+        self.kafka, self.node, self.client, self.admin = kafka, node, client, Admin(kafka)
+        self.order_id = self.register("order", ORDER)
+
+    def register(self, subject, schema, **fields):
+        return register(self.node.http, subject, schema, **fields)["id"]
+
+    def good(self, number=1, note=""):
+        return streams.framed(self.order_id, streams.avro(ORDER, {"id": number, "note": note}))
+
+    def bind(self, topic, subject="order", partitions=1, config=None, **options):
+        streams.create_topic(self.kafka, topic, partitions, config)
+        return self.client.apply_schema(subject, topic, **options)
+
+    def produce(self, topic, records, config=None):
+        streams.produce(self.kafka, topic, records, config)
+
+    def read(self, topic, at_least=0):
+        return streams.read_topic(self.kafka, topic, at_least)
+
+    def values(self, topic, at_least=0):
+        return [each.value() for each in self.read(topic, at_least)]
+
+    def lag(self, topic):
+        return self.client.binding(topic)["lag"]
+
+    def outputs(self, topic):
+        """The valid records and the dead letters, once everything sent so far is checked."""
+        wait_until(lambda: self.lag(topic) == 0, what=f"{topic} to be checked")
+        binding = self.client.binding(topic)
+        names = binding["valid_topic"], binding["dlq_topic"]
+        wait_until(lambda: all(map(self._has_no_open_transaction, names)))
+        return tuple(map(self.read, names))
+
+    def stalls(self, topic):
+        return [finding.stall for finding in streams.findings(self.kafka, topic) if finding.stall]
+
+    def await_stall(self, topic, kind):
+        return wait_until(lambda: [s for s in self.stalls(topic) if s.kind == kind], what=kind)[0]
+
+    def _has_no_open_transaction(self, topic):
+        """Offsets can show a moment before the records that were committed with them."""
+        partitions = range(self.admin.topic(topic).partitions)
+        return self.admin.offsets(topic, partitions, "end") == streams.high_watermarks(
+            self.kafka, topic, partitions
+        )
+
+
+@contextmanager
+def running_stack(data_dir, hosts):
+    kafka = Kafka(hosts, prefix=f"test-{uuid.uuid4().hex[:12]}")
+    with running_node(data_dir, kafka) as node, Client(node.url) as client:
+        yield Stack(kafka, node, client)
