@@ -8,6 +8,8 @@ from collections.abc import Iterator
 
 import yaml
 
+from registry.formats.base import MAX_SCHEMA_DEPTH
+
 UNREADABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 NO_BREAK_SPACE = "It holds a no-break space, as text copied from a web page does: use ordinary spaces."
 _KEY = re.compile(r"( *(?:- +)*)([\w$-]+|\"[^\"]*\"):(?: +(.*)|$)")
@@ -26,6 +28,8 @@ def explain(text: str, error: yaml.MarkedYAMLError) -> Advice:
     problem, context = error.problem or "", error.context or ""
     if "escape" in problem or "hexdecimal" in problem:
         return at + 1, "a backslash in double quotes starts an escape.", "Use single quotes ('...')."
+    if "nesting" in problem:  # libyaml looks ahead, so it can reach its own limit before ours
+        return at + 1, f"the YAML nests more than {MAX_SCHEMA_DEPTH} levels deep.", ""
     if "quoted scalar" in context:
         return opened + 1, "a quote opens here and is never closed.", "Close it with a straight quote."
     if "simple key" in context:
@@ -91,6 +95,8 @@ def _indent_slip(lines: list[str], at: int) -> Advice | None:
         return None
     if "-" in key[1]:
         dashes = [found[1].index("-") for found in earlier if "-" in found[1]]
+        if (earlier[0][3] or "").startswith("|"):
+            return at + 1, "the entry is not indented.", f'Indent every line under "{earlier[0][2][:60]}".'
         if not dashes:
             return at + 1, "a list entry follows keys.", 'Start the first entry with "- " too.'
         wanted = min(dashes, key=lambda each: abs(each - indent))

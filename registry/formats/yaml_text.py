@@ -16,6 +16,8 @@ from registry.formats.base import MAX_SCHEMA_DEPTH, InvalidSchema
 MAX_CHARACTERS = 8_000_000  # with every alias written out
 MAX_NODES = 300_000
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+STARTS_LIKE_JSON = re.compile(r'[\s\ufeff\[{]*+(?:"|[\]}]|$)')
+_ESCAPED_PAIR = re.compile(r"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 _SMART_QUOTED = re.compile("[\u2018\u201a\u201c\u201e].*[\u2018\u2019\u201c\u201d]", re.DOTALL)
 _PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(?:str|int|float|bool|null|seq|map)")
@@ -66,6 +68,10 @@ def documents(text: str) -> list[Node]:
     if found := yaml_advice.UNREADABLE.search(text):
         line = text.count("\n", 0, found.start()) + 1
         raise Mistake(line, f"YAML does not allow the character U+{ord(found[0]):04X}.", "Delete it.")
+    if (
+        STARTS_LIKE_JSON.match(text) and text.lstrip()[:1] != '"'
+    ):  # JSON escapes an emoji as two halves, which YAML refuses
+        text = _ESCAPED_PAIR.sub(lambda pair: json_text.load(f'"{pair[1]}"') if pair[1] else pair[0], text)
     try:
         roots = list(_Composer(text).roots())
     except yaml.MarkedYAMLError as error:

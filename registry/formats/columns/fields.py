@@ -5,28 +5,20 @@ from collections.abc import Iterator
 from registry.formats.base import ROOT_PATH, Field
 from registry.formats.columns.names import words
 from registry.formats.columns.printing import attributes
-from registry.formats.json_schema.values import member_path
 from registry.formats.types import model as t
+from registry.formats.types import walk
 
 
 def fields(type_: t.Type) -> dict[str, Field]:
     found = {} if type_.kind == "struct" else {ROOT_PATH: _field(t.Field(name="", type=type_))}
-    return found | dict(_members(type_, ""))
+    return found | dict(_members(type_, ROOT_PATH))
 
 
 def _members(type_: t.Type, path: str) -> Iterator[tuple[str, Field]]:
-    match type_:
-        case t.Struct():
-            for field in type_.fields:
-                yield member_path(path, field.name), _field(field)
-                yield from _members(field.type, member_path(path, field.name))
-        case t.List():
-            yield from _members(type_.items, f"{path}[]")
-        case t.Map():
-            yield from _members(type_.values, member_path(path, "*"))
-        case t.Union():
-            for option in type_.options:
-                yield from _members(option, path)
+    for index, (child, at) in enumerate(walk.children(type_, path)):
+        if isinstance(type_, t.Struct):
+            yield at, _field(type_.fields[index])
+        yield from _members(child, at)
 
 
 def _field(field: t.Field) -> Field:

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
 from registry.formats.types import model as t
+from registry.formats.types import walk
+from registry.formats.types.values import UNIT_DIGITS
 from registry.formats.yaml_text import Mistake, clip, suggestion
 
 MAX_DEPTH = 32
 MAX_PRECISION = 76
-_DIGITS: dict[t.Unit, int] = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 _TOKEN = re.compile(r"""\w+|`[^`]*`|"[^"]*"|\S""")
 _T = TypeVar("_T")
 
@@ -33,9 +34,9 @@ _SPELLINGS: dict[t.Type, str] = {
     t.Uuid(): "uuid",
     t.Date(): "date",
     t.Time(): "time, time without time zone",
-    t.Timestamp(): "timestamp, timestamptz, timestamp_tz, timestamp_ltz, datetime, "
-    "timestamp with time zone, timestamp with local time zone",
-    t.Timestamp(instant=False): "timestamp_ntz, timestamp without time zone",
+    t.Timestamp(instant=False): "timestamp, datetime, timestamp_ntz, timestamp without time zone",
+    t.Timestamp(): "timestamptz, timestamp_tz, timestamp_ltz, timestamp with time zone, "
+    "timestamp with local time zone",
     t.Duration(): "duration, interval",
     t.Anything(): "json, jsonb, any, variant",
     t.Null(): "null",
@@ -71,12 +72,9 @@ def refuse_too_deep(depth: int, line: int) -> None:
 
 
 def union_of(options: list[t.Type], line: int) -> t.Type:
-    nullable = any(option.nullable or isinstance(option, t.Null) for option in options)
-    flat = [each for option in options for each in (option.options if option.kind == "union" else [option])]
-    kept = tuple(dict.fromkeys(changed(each, nullable=False) for each in flat if each.kind != "null"))
-    if not kept:
+    if not options:
         raise Mistake(line, "a union needs options.", "Write it like union<int, string>.")
-    return changed(t.Union(options=kept) if len(kept) > 1 else kept[0], nullable=nullable)
+    return walk.union_of(list(dict.fromkeys(options)))
 
 
 def words(type_: t.Type) -> str:
@@ -94,7 +92,7 @@ def words(type_: t.Type) -> str:
             return "bytes" if type_.length is None else f"binary({type_.length})"
         case t.Time() | t.Timestamp() | t.Duration():
             name = _WRITTEN[changed(type_, unit="us", nullable=False)]
-            return name if type_.unit == "us" else f"{name}({_DIGITS[type_.unit]})"
+            return name if type_.unit == "us" else f"{name}({UNIT_DIGITS[type_.unit]})"
         case t.List():
             return f"list<{_inner(type_.items)}>"
         case t.Map():
@@ -172,12 +170,12 @@ class _Parser:
             case t.Binary(), [length] if name in ("binary", "bytes"):
                 return t.Binary(length=length)
             case t.Time() | t.Timestamp() | t.Duration(), [digits] if digits <= 9:
-                return changed(found, unit=next(unit for unit, most in _DIGITS.items() if digits <= most))
+                return changed(found, unit=next(unit for unit, most in UNIT_DIGITS.items() if digits <= most))
             case t.Decimal(), [precision, *rest] if len(rest) < 2:
                 if 0 < precision <= MAX_PRECISION and sum(rest) <= precision:
                     return t.Decimal(precision=precision, scale=sum(rest))
         hints = {
-            "decimal": f"Write decimal(digits, digits after the point), with 1 to {MAX_PRECISION} digits in all.",
+            "decimal": f"Write decimal(all digits, digits after the point), with at most {MAX_PRECISION}.",
             "float": "Write it with no size, or use decimal(10,2).",
             **dict.fromkeys(("time", "timestamp", "duration"), "Give 0 to 9 digits of a second."),
         }

@@ -11,8 +11,9 @@ from registry.formats.base import ROOT_PATH
 from registry.formats.columns import names, values
 from registry.formats.columns.names import changed
 from registry.formats.json_schema.patterns import Patterns
-from registry.formats.json_schema.values import member_path
 from registry.formats.types import model as t
+from registry.formats.types import walk
+from registry.formats.types.names import as_table
 
 _PLAIN = re.compile(r"[^\W\d](?:[\w .()<>/-]*[\w.)>])?")
 _YAML_WORDS = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
@@ -20,6 +21,7 @@ _NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 def from_type(type_: t.Type) -> tuple[str, list[t.Loss]]:
+    walk.check(type_)
     fitter = _Fitter()
     table = fitter.table(type_)
     lines = list(_columns(table.fields))
@@ -29,32 +31,28 @@ def from_type(type_: t.Type) -> tuple[str, list[t.Loss]]:
     return "".join(f"{line}\n" for line in lines), fitter.losses
 
 
-class _Fitter:
+class _Fitter(walk.Report):
     """Leaves only what columns can say."""
 
     def __init__(self) -> None:
-        self.losses: list[t.Loss] = []
+        super().__init__()
         self._patterns = Patterns()
 
     def table(self, type_: t.Type) -> t.Struct:
-        if not isinstance(type_, t.Struct):
-            self._lose("", 'The value is not a struct, so it became the one column "value".')
-            type_ = t.Struct(fields=(t.Field(name="value", type=type_),))
-        if type_.nullable:
-            self._lose("", "A whole row cannot be null.")
-        return type_.model_copy(update={"fields": self._fields(type_, "", 0)})
+        table = as_table(type_, self)
+        return table.model_copy(update={"fields": self._fields(table, ROOT_PATH, 0)})
 
     def _fields(self, struct: t.Struct, path: str, depth: int) -> tuple[t.Field, ...]:
-        return tuple(self._field(field, member_path(path, field.name), depth) for field in struct.fields)
+        return tuple(self._field(field, walk.member(path, field.name), depth) for field in struct.fields)
 
     def _field(self, field: t.Field, path: str, depth: int) -> t.Field:
         type_, key, default = self._type(field.type, path, depth), field.key, field.default
         if key and (depth or type_.nullable or type_.kind == "null"):
             key = False
-            self._lose(path, "Only a required top-level column can be a key.")
+            self.lose(path, "Only a required top-level column can be a key.")
         if default is not None and values.fault_in(default, type_):
             default = None
-            self._lose(path, "The default does not fit the type, and was left out.")
+            self.lose(path, "The default does not fit the type, and was left out.")
         return t.Field(name=field.name, type=type_, key=key, doc=field.doc, default=default)
 
     def _type(self, type_: t.Type, path: str, depth: int) -> t.Type:
@@ -66,22 +64,22 @@ class _Fitter:
             case t.Enum(symbols=()) | t.Integer(allowed=()) | t.Float(allowed=()) | t.Decimal(allowed=()):
                 return self._as_json(type_, path, "An enum cannot be empty")
             case t.Decimal() if not 0 <= type_.scale <= type_.precision <= names.MAX_PRECISION:
-                self._lose(path, f"Columns have no {names.words(type_)}, so it became double.")
+                self.lose(path, f"Columns have no {names.words(type_)}, so it became double.")
                 return t.Float(nullable=type_.nullable)
             case t.Integer() | t.Float() | t.Decimal():
                 return self._number(type_, path)
             case t.String(pattern=str(pattern)) if "\b" in pattern or not self._patterns.get(pattern):
-                self._lose(path, "The pattern cannot be run, and was left out.")
+                self.lose(path, "The pattern cannot be run, and was left out.")
                 return changed(type_, pattern=None)
             case t.Struct():
                 if type_.doc is not None:
-                    self._lose(path, "A nested struct has no doc apart from its column's.")
+                    self.lose(path, "A nested struct has no doc apart from its column's.")
                 return changed(type_, fields=self._fields(type_, path, depth + 1), doc=None)
             case t.List():
-                return changed(type_, items=self._type(type_.items, f"{path}[]", depth + 1))
+                return changed(type_, items=self._type(type_.items, walk.item(path), depth + 1))
             case t.Map():
-                keys = self._type(type_.keys, path, depth + 1)
-                return changed(type_, keys=keys, values=self._type(type_.values, f"{path}.*", depth + 1))
+                keys = self._type(type_.keys, walk.entry(path), depth + 1)
+                return changed(type_, keys=keys, values=self._type(type_.values, walk.entry(path), depth + 1))
             case t.Union():
                 return changed(
                     type_, options=tuple(self._type(each, path, depth + 1) for each in type_.options)
@@ -94,17 +92,14 @@ class _Fitter:
         for name, limit in limits.items():
             numbers = limit if isinstance(limit, tuple) else () if limit is None else (limit,)
             if any(values.fault_in_value(number, fitted) for number in numbers):
-                self._lose(path, f'The limit "{name}" does not fit {names.words(type_)}, and was left out.')
+                self.lose(path, f'The limit "{name}" does not fit {names.words(type_)}, and was left out.')
             else:
                 fitted = changed(fitted, **{name: limit})
         return fitted
 
     def _as_json(self, type_: t.Type, path: str, reason: str) -> t.Type:
-        self._lose(path, f"{reason}, so this became json.")
+        self.lose(path, f"{reason}, so this became json.")
         return t.Anything(nullable=type_.nullable)
-
-    def _lose(self, path: str, message: str) -> None:
-        self.losses.append(t.Loss(path=path or ROOT_PATH, message=message))
 
 
 def _columns(fields: tuple[t.Field, ...]) -> Iterator[str]:

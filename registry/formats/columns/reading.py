@@ -1,4 +1,4 @@
-"""Reads a column list. Every key is either used or refused with its line, so a slip never loosens a schema."""
+"""Reads a column list. Every key is used, or refused with its line, so a slip never loosens a schema."""
 
 import re
 from decimal import Decimal
@@ -215,7 +215,7 @@ def _bounded(type_: t.Type, given: dict[str, Node], what: str) -> t.Type:
     if not (nodes := {key: given[key] for key in ("min", "max") if key in given}):
         return type_
     line = max(node.line for node in nodes.values())
-    bounds: dict[str, Decimal] | dict[str, int]
+    bounds: dict[str, Decimal | int]
     if isinstance(type_, t.String):
         bounds = {key: values.count_of(node, f'"{key}", a length,') for key, node in nodes.items()}
         if type_.max_length is not None and bounds.setdefault("max", type_.max_length) != type_.max_length:

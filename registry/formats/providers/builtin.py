@@ -1,16 +1,27 @@
 """The providers of column lists and of the formats that are stored as they are written."""
 
-import re
 from typing import Any
 
 from registry.formats import columns, json_text, yaml_text
 from registry.formats.providers.base import Provided, provided_type
 from registry.formats.yaml_text import Items, Node, Pairs
 
-_STARTS_LIKE_JSON = re.compile(r'[\s\ufeff\[{]*+(?:"|[\]}]|$)')
 # Keys whose values are text even when they look like numbers or null, and keys whose values are data.
 _TEXT_KEYS = frozenset(
-    "type items values name namespace doc symbols aliases title description pattern required".split(" ")
+    [
+        "type",
+        "items",
+        "values",
+        "name",
+        "namespace",
+        "doc",
+        "symbols",
+        "aliases",
+        "title",
+        "description",
+        "pattern",
+        "required",
+    ]
 )
 _DATA_KEYS = frozenset(("default", "const", "enum", "examples"))
 
@@ -33,7 +44,11 @@ def protobuf(spec: str, name: str) -> Provided:
 
 def as_json(spec: str) -> str:
     """JSON is left as written, mistakes too, for its own parser to judge. Anything else is YAML."""
-    return spec if _STARTS_LIKE_JSON.match(spec) else json_text.dump(_value(yaml_text.document(spec), "type"))
+    return (
+        spec
+        if yaml_text.STARTS_LIKE_JSON.match(spec)
+        else json_text.dump(_value(yaml_text.document(spec), "type"))
+    )
 
 
 def _value(node: Node, key: str) -> Any:
