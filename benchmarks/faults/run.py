@@ -17,6 +17,7 @@ from benchmarks.faults.clients import Client
 from benchmarks.faults.history import History, final_view
 from benchmarks.faults.nodes import SERVE, NodeProcess
 from registry.dev.broker import Broker
+from registry.errors import Unavailable
 from registry.kafka import Kafka
 from registry.log.kafka import KafkaLog
 from registry.log.replica import Replica
@@ -150,8 +151,9 @@ class Run:
     def _await(self, what: str, condition: Callable[[], bool]) -> None:
         deadline_s = time.monotonic() + GIVE_UP_S
         while not self.history.surprises:
-            if condition():
-                return
+            with suppress(Unavailable):
+                if condition():
+                    return
             if time.monotonic() > deadline_s:
                 self.history.surprises.append(f"Waited {GIVE_UP_S:.0f} s for {what}.")
             time.sleep(0.05)
