@@ -189,10 +189,8 @@ class _Writer(walk.Report):
 
     def _scalar(self, type: t.Type, path: str) -> pa.DataType:
         match type:
-            case t.Integer():
-                return pa.type_for_alias(f"{'' if type.signed else 'u'}int{type.bits}")
-            case t.Float():
-                return pa.type_for_alias(f"float{type.bits}")
+            case t.Integer() | t.Float():
+                return pa.type_for_alias(walk.words(type))
             case t.Decimal() if 0 < type.precision <= _MAX_PRECISION:
                 return _decimal(type.precision, type.scale)
             case t.Decimal():

@@ -77,6 +77,8 @@ def _broken_assertion(spot: _Spot, keyword: str) -> BadPayload:
     kind, reason = _ASSERTIONS[keyword]
     limit, value = spot.node.keywords[keyword], spot.value
     size = len(value) if isinstance(value, str | list | dict) else 0
+    if keyword == "pattern" and isinstance(expected := spot.node.written.get("x-expected"), str):
+        return spot.fault(kind, f"Expected {clip(expected)}, found {_found(value)}.")
     if keyword == "pattern" and size > MAX_UNANCHORED_CHARACTERS:
         pattern = spot.node.patterns.get(limit)
         if pattern and pattern.needs_short_text:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from registry.formats.json_schema import numerals
 from registry.formats.types import model as t
-from registry.formats.types.values import DURATION_PATTERN, integer_range, plain_number
+from registry.formats.types.values import DURATION_PATTERN, LARGEST_FLOAT, integer_range, plain_number
 from registry.formats.types.walk import with_null
 
 Keywords = dict[str, Any]
@@ -18,7 +18,6 @@ Keywords = dict[str, Any]
 MAX_CHECKED_DIGITS = 300  # a payload's numbers have no more on either side of the point
 VALUE_TYPES = ["object", "array", "string", "number", "boolean"]
 
-_LARGEST_FLOAT = {16: Decimal(65504), 32: Decimal("3.4028235E+38")}
 _LEAP_YEAR = "([0-9]{2}(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00)"
 _DAY = "((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
 _DATE = f"([0-9]{{4}}-{_DAY}|{_LEAP_YEAR}-02-29)"
@@ -106,7 +105,7 @@ def _keywords(type: t.Type) -> Keywords:
         case t.Integer():
             return _number("integer", type, *map(Decimal, integer_range(type)))
         case t.Float():
-            largest = _LARGEST_FLOAT.get(type.bits)
+            largest = None if type.bits == 64 else LARGEST_FLOAT[type.bits]
             return _number("number", type, largest and -largest, largest)
         case t.Decimal():
             return _decimal(type)

@@ -93,7 +93,7 @@ class _Reader(walk.Reading):
             )
         written = {field.name: field for field in node.own_fields()}
         self._open.add(message)
-        fields = []
+        fields: list[t.Field] = []
         for field in sorted(
             message.fields.values(), key=lambda f: written[f.name].at if f.name in written else 0
         ):

@@ -88,3 +88,28 @@ def reusable_names(root: t.Type) -> set[str]:
         outlines.pop(name, None)
         ambiguous += users.pop(name, ())
     return set(outlines)
+
+
+def declared_names(root: t.Type) -> list[str]:
+    """Of structs and enums, each once, outermost first."""
+    found = [root]
+    for type in found:
+        found += [child for child, _ in walk.children(type)]
+    named = (type.name for type in found if isinstance(type, t.Struct | t.Enum))
+    return list(dict.fromkeys(name for name in named if name is not None))
+
+
+class TypeNames(Names):
+    """A name of its own for each definition. Invented names give way to declared ones."""
+
+    def __init__(self, declared: list[str], mend: Callable[[str], str], reserved: Iterable[str]) -> None:
+        super().__init__(reserved=reserved)
+        self._mend = mend
+        self._unused = dict(zip(declared, self.take_all(declared, mend), strict=True))
+
+    def define(self, declared: str | None, hint: str, path: str, report: walk.Report) -> str:
+        if declared is None:
+            return self.take(self._mend(hint))
+        name = self._unused.pop(declared, None) or self.take(self._mend(declared))
+        report.renamed(path, "type", declared, name)
+        return name

@@ -9,11 +9,13 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
+from uuid import UUID
 
 from registry.formats.types import model as t
 
 Temporal = t.Date | t.Time | t.Timestamp | t.Duration
 
+LARGEST_FLOAT = {16: Decimal(65504), 32: Decimal("3.4028235E+38"), 64: Decimal("1.7976931348623157E+308")}
 UNIT_DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 DURATION_PATTERN = r"(-?)P(?:([0-9]+)D)?(?:T(?:([0-9]+)H)?(?:([0-9]+)M)?(?:([0-9]+(?:\.[0-9]+)?)S)?)?"
 
@@ -125,3 +127,29 @@ def _whole(number: Fraction) -> int:
     if number.denominator != 1:
         raise ValueError("a fraction is left")
     return number.numerator
+
+
+def to_stored(type: t.Type, value: Any) -> Any:
+    """A scalar as binary formats hold it: bytes, a count of units, unscaled digits, or the value itself."""
+    match type:
+        case t.Date() | t.Time() | t.Timestamp() | t.Duration():
+            return to_count(type, value)
+        case t.Decimal():
+            return to_unscaled(type, value)
+        case t.Binary():
+            return to_bytes(type, value)
+        case t.Uuid():
+            return str(UUID(to_text(value)))
+        case t.String():
+            return to_text(value)
+        case t.Integer() if is_number(value):
+            least, most = integer_range(type)
+            if least <= value <= most:
+                return _whole(Fraction(value))
+        case t.Float() if is_number(value) and abs(value) <= LARGEST_FLOAT[type.bits]:
+            return value
+        case t.Enum() if value in type.symbols:
+            return value
+        case t.Boolean() if isinstance(value, bool):
+            return value
+    raise ValueError(value)

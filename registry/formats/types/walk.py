@@ -52,6 +52,22 @@ def shown(text: str) -> str:
     return repr(text if len(text) <= 80 else text[:77] + "...")
 
 
+def words(type: t.Type) -> str:
+    """A type without its limits or what it holds."""
+    match type:
+        case t.Integer():
+            return f"{'' if type.signed else 'u'}int{type.bits}"
+        case t.Float():
+            return f"float{type.bits}"
+        case t.Decimal():
+            return f"decimal({type.precision},{type.scale})"
+        case t.Timestamp(instant=False):
+            return f"local timestamp({type.unit})"
+        case t.Time() | t.Timestamp() | t.Duration():
+            return f"{type.kind}({type.unit})"
+    return type.kind
+
+
 def with_null(type: _T, nullable: bool = True) -> _T:
     return type if type.nullable == nullable else type.model_copy(update={"nullable": nullable})  # type: ignore[return-value]
 
@@ -91,6 +107,13 @@ class Report:
 
     def lose(self, path: str, message: str) -> None:
         self._losses[path, message] = None
+
+    def renamed(self, path: str, what: str, old: str, new: str) -> None:
+        if old != new:
+            self.lose(path, f"The {what} {shown(old)} is renamed to {shown(new)}.")
+
+    def becomes(self, path: str, type: t.Type, other: str) -> None:
+        self.lose(path, f"The type {words(type)} becomes {other}.")
 
     def drop(self, path: str, holder: t.Type | t.Field, but: Collection[str] = ()) -> None:
         """Reports all that `holder` says beyond its shape, except the attributes in `but`."""
@@ -149,6 +172,12 @@ def check(root: t.Type) -> None:
         _refuse_past_limits(path, depth, count, characters)
         if isinstance(type, t.Recursion) and type.name not in enclosing:
             raise CannotConvert(f"{shown(path)} refers to {shown(type.name)}, which does not enclose it.")
+        if isinstance(type, t.Union) and (
+            len(type.options) < 2 or any(o.nullable or o.kind in ("null", "union") for o in type.options)
+        ):
+            raise CannotConvert(
+                f"The union at {shown(path)} needs two options that are neither null nor unions."
+            )
         if isinstance(type, t.Struct):
             enclosing = (*enclosing, type.name)
             if len({field.name for field in type.fields}) < len(type.fields):
