@@ -128,9 +128,10 @@ def _json_provider(content: str) -> str | None:
     keys, kind = {key.lower() for key in document}, document.get("type")
     if keys & {"meta", "spec"} and not keys & {"type", "$schema"}:
         return None
-    if kind in _AVRO_TYPES or "logicaltype" in keys or isinstance(document.get("items"), str):
+    if kind in _AVRO_TYPES or "logicaltype" in keys or {"name", "fields"} <= keys:
         return "avro"
-    if isinstance(items := document.get("items"), dict) and items.get("type") in _AVRO_TYPES:
+    items = document.get("items")
+    if isinstance(items, str) or (isinstance(items, dict) and items.get("type") in _AVRO_TYPES):
         return "avro"
     if kind in ("object", "array", "integer", "number") or any(map(_JSON_SCHEMA_KEYS.fullmatch, document)):
         return "json-schema"

@@ -69,6 +69,8 @@ def _typing_slips(lines: list[str], at: int) -> Iterator[Advice]:
         yield at + 1, "the line cannot be read.", NO_BREAK_SPACE
     if re.match(" *[\u2013\u2014\u2022*] ", line):
         yield at + 1, f'the entry starts with "{line.strip()[0]}".', 'Start it with a plain hyphen: "- ".'
+    if line.startswith("```"):
+        yield at + 1, "this is a Markdown code fence.", "Delete it, and the one that closes it."
     if _MERGE_MARK.match(line):
         yield at + 1, "this is the mark of a merge conflict.", "Resolve the conflict."
     if _GLUED_DASH.match(line):

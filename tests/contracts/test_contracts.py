@@ -106,6 +106,7 @@ def test_the_schema_of_a_data_file_is_a_contract(tmp_path, name, write):
 
 
 MISTAKES = [
+    ("meta:", "```yaml\nmeta:", "line 1: .* Markdown"),
     ("  version", "    version", 'line 3: "version" is indented too far. Indent it by 2 spaces'),
     ("  name: parcel\n", "    name: parcel\n", 'line 2: "name" is indented too far'),
     ("  version", " version", 'line 3: "version" is indented too little. Indent it by 2'),
@@ -163,3 +164,8 @@ def test_a_missing_file_gets_a_suggestion(load, tmp_path):
     load(PARCEL)
     with pytest.raises(InvalidContract, match=r'Did you mean "parcel\.yaml"'):
         load_contracts(tmp_path / "parcel.yml")
+
+
+def test_an_avro_record_with_a_wrong_type_is_left_for_avro_to_refuse(load):
+    (found,) = load('{"type": "Record", "name": "A", "fields": []}', "a.json")
+    assert found.provider == "avro"

@@ -1,6 +1,7 @@
 """Finds providers by entry point, ours too. Each loads on first use, so a broken one harms no other."""
 
 import re
+import unicodedata
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import get_args
@@ -32,7 +33,7 @@ def provider_names() -> list[str]:
 
 def provider_name(spelling: str) -> str:
     """The installed provider that a spelling such as `infinyon/avro-schema@0.1.0` names."""
-    written = spelling.strip().lower()[:200]
+    written = unicodedata.normalize("NFKC", spelling.strip()[:200]).lower()
     name = _FLUVIO_AFFIXES.sub("", written)
     stem = name.replace("_", "-").removesuffix("-schema")
     for candidate in (written, name, stem, _ALIASES.get(stem)):

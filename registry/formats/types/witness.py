@@ -13,7 +13,14 @@ from registry.formats.types import walk
 Route = tuple[int, ...]  # from the writer's root, each step a position among `walk.children`
 
 MAX_SEARCHES = 10
-_MAX_CHARACTERS = 2_000_000  # of schema text, parsed for all searches together
+_MAX_CHARACTERS = 1_000_000  # of schema text, parsed for all searches together
+_EXAMPLES = {
+    "date": "2024-05-17",
+    "time": "09:30:00",
+    "timestamp": "2024-05-17T09:30:00",
+    "instant": "2024-05-17T09:30:00Z",
+    "uuid": "00000000-0000-4000-8000-000000000000",
+}
 
 
 class Witnesses:
@@ -37,7 +44,7 @@ class Witnesses:
         return None
 
     def _schema(self, type_: t.Type) -> JsonSchema:
-        text = from_type(type_, "")[0]
+        text = from_type(_with_examples(type_), "")[0]
         self._characters += len(text)
         return JsonSchema.parse(Source("JSON", text))
 
@@ -47,11 +54,23 @@ def _replaced(type_: t.Type, route: Route, new: t.Type) -> t.Type:
         return type_ if route else new
     index, parts = route[0], [child for child, _ in walk.children(type_)]
     parts[index] = _replaced(parts[index], route[1:], new)
+    return _rebuilt(type_, parts)
+
+
+def _with_examples(type_: t.Type) -> t.Type:
+    """The search ignores `format`, and makes odd values from patterns, so it is given one value of each."""
+    kind = "instant" if isinstance(type_, t.Timestamp) and type_.instant else type_.kind
+    if kind in _EXAMPLES:
+        return t.Enum(symbols=(_EXAMPLES[kind],), nullable=type_.nullable)
+    parts = [_with_examples(child) for child, _ in walk.children(type_)]
+    return _rebuilt(type_, parts) if parts else type_
+
+
+def _rebuilt(type_: t.Type, parts: list[t.Type]) -> t.Type:
     match type_:
         case t.Struct():
-            fields = list(type_.fields)
-            fields[index] = fields[index].model_copy(update={"type": parts[index]})
-            return changed(type_, fields=tuple(fields))
+            pairs = zip(type_.fields, parts, strict=True)
+            return changed(type_, fields=tuple(f.model_copy(update={"type": part}) for f, part in pairs))
         case t.List():
             return changed(type_, items=parts[0])
         case t.Map():

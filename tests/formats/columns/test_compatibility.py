@@ -37,6 +37,8 @@ FINE = [
     ("type: 'map<int, int>'", "type: 'map<text, bigint>'"),
 ]
 SHOWN = [
+    ("type: text", "type: uuid", "a", "TYPE_CHANGED"),
+    ("type: date", "type: timestamptz", "a", "TYPE_CHANGED"),
     ("", "type: int", "a", "REQUIRED_COLUMN_ADDED"),
     ("type: int, optional: true", "type: int", "a", "COLUMN_MADE_REQUIRED"),
     ("type: int, optional: true", "type: int, default: 1", "a", "COLUMN_MADE_REQUIRED"),
@@ -99,3 +101,11 @@ def test_recursive_types_are_compared_once():
 
     assert conflicts(chain(64), chain(32), Comparison()) == []
     assert [each.path for each in conflicts(chain(32), chain(64), Comparison())] == ["n"]
+
+
+def test_a_row_is_found_whatever_other_columns_it_must_have():
+    names = "timestamp timestamptz time date duration uuid bytes binary(5) numeric(4,2) json real[2] map<int>"
+    old = "".join(f"- name: c{index}\n  type: {name}\n" for index, name in enumerate(names.split()))
+    new = old + "- {name: added, type: int}"
+    (conflict,) = conflicts(columns.to_type(new), columns.to_type(old), Comparison())
+    checker(columns.to_type(old))(conflict.witness.encode(), 0)
