@@ -99,7 +99,7 @@ def explaining(doing: str) -> Iterator[None]:
 class Admin:
     def __init__(self, kafka: Kafka) -> None:
         self._hosts = kafka.hosts
-        self._log_topic = kafka.log_topic
+        self._kafka = kafka
         self._doubts = 0  # counts the signs that brokers have changed roles
         self._refreshed_at_doubt: dict[str | None, int] = {}
         self._connection_error: KafkaError | None = None
@@ -108,6 +108,7 @@ class Admin:
         except KafkaException as error:
             hint = "--kafka-option takes librdkafka's settings."
             raise SetupError(f"A Kafka setting is wrong: {error.args[0].str()}.", hint) from None
+        self._for_groups = self._doubts, self._client
 
     def cluster_id(self) -> str:
         with self._explaining("describe the cluster"):
@@ -131,7 +132,7 @@ class Admin:
         return {name: self._described(name, asked[name]) for name in names}
 
     def await_topic(self, name: str, partitions: int = 1) -> TopicInfo:
-        """For a topic just created or grown: returns once it is known and each of its partitions has a leader."""
+        """For a topic just created or grown: returns once it is known and each partition has a leader."""
         deadline = time.monotonic() + 2 * TIMEOUT_S
         while True:
             try:
@@ -199,14 +200,16 @@ class Admin:
 
     def group_client_ids(self, group: str) -> list[str]:
         with self._explaining(f'describe group "{group}"'):
-            asked = self._client.describe_consumer_groups([group], request_timeout=TIMEOUT_S)
+            client = self._group_client()
+            asked = client.describe_consumer_groups([group], request_timeout=TIMEOUT_S)
             return [member.client_id for member in asked[group].result().members]
 
     def committed(self, group: str) -> dict[tuple[str, int], Committed]:
         """By topic and partition."""
         with self._explaining(f'read the offsets of group "{group}"'):
             request = [ConsumerGroupTopicPartitions(group)]
-            asked = self._client.list_consumer_group_offsets(request, request_timeout=TIMEOUT_S)
+            client = self._group_client()
+            asked = client.list_consumer_group_offsets(request, request_timeout=TIMEOUT_S)
             found = asked[group].result().topic_partitions
         return {(each.topic, each.partition): Committed.of(each) for each in found if each.offset >= 0}
 
@@ -219,6 +222,17 @@ class Admin:
         except (SetupError, Refusal) as error:
             return error
         return TopicInfo(str(found.topic_id), len(found.partitions), len(found.partitions[0].replicas))
+
+    def _group_client(self) -> AdminClient:
+        """New after each doubt: a client cannot be made to forget a coordinator that has restarted.
+
+        Hold it until its answer has come.
+        """
+        made_at_doubt, client = self._for_groups
+        if made_at_doubt != self._doubts:
+            client = AdminClient(self._kafka.config())
+            self._for_groups = self._doubts, client
+        return client
 
     def _remember(self, error: KafkaError) -> None:
         self._doubts += 1
@@ -234,7 +248,7 @@ class Admin:
         """
         try:
             if self._refreshed_at_doubt.get(led_topic, 0) != (doubts := self._doubts):
-                self._client.list_topics(led_topic or self._log_topic, timeout=TIMEOUT_S / 2)
+                self._client.list_topics(led_topic or self._kafka.log_topic, timeout=TIMEOUT_S / 2)
                 self._refreshed_at_doubt[led_topic] = doubts
             yield
         except KafkaException as failure:

@@ -19,6 +19,7 @@ POLL_S = 0.1
 PROBE_EVERY_S = 2.0
 RETRY_S = 1.0
 STALLED_AFTER_S = 15.0
+STOP_S = 2.0
 MAX_ENDS = 10_000
 
 logger = logging.getLogger("schemalog.follower")
@@ -172,9 +173,11 @@ class Follower:
     def stop(self) -> None:
         self._stopping.set()
         self._probe_wanted.set()
+        deadline_s = time.monotonic() + STOP_S  # a call to a source that is down is not waited out
         for thread in self._threads:
-            thread.join()
-        self._close_reader()
+            thread.join(max(0, deadline_s - time.monotonic()))
+        if not self._threads:
+            self._close_reader()
 
     def _keep_reading(self) -> None:
         while not self._stopping.is_set():
@@ -182,6 +185,7 @@ class Follower:
             at_end = self._whole_at_probe is not None and not self.lag
             if not self.step(POLL_S / 10 if at_end else POLL_S):
                 self._stopping.wait(RETRY_S)
+        self._close_reader()
 
     def _keep_probing(self) -> None:
         while not self._stopping.is_set():
@@ -219,6 +223,8 @@ class Follower:
                 raise damage from None
             self._close_reader()
             entries, next_offset = self._open_reader(None).read(timeout_s)
+        if self._stopping.is_set():
+            return  # the view may be closed by now
         if entries and self._fold.feed(entries):
             self._whole_at_probe = self._ask_for_probe()
         if next_offset > self.next_offset or not self.lag:
