@@ -10,6 +10,7 @@ import pytest
 
 from registry.log.replica import Replica
 from registry.node import open_log
+from registry.settings import KAFKA_VIEW, LOCAL_VIEW
 from tests.support.nodes import SCHEMALOG, NodeProcess
 from tests.support.schemas import record, register
 from tests.support.waiting import wait_until
@@ -69,7 +70,7 @@ def keys_read_by_a_restart(settings):
         def close(self):
             self._reader.close()
 
-    replica = Replica(Watched(), next(settings.data_dir.glob("*view")))
+    replica = Replica(Watched(), settings.data_dir / (KAFKA_VIEW if settings.kafka else LOCAL_VIEW))
     replica.start().result(60)
     assert replica.head.revision >= 100
     replica.close()
