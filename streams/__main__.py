@@ -1,5 +1,6 @@
 """Runs the processors named as arguments, or all, each in a thread. If one ends, the process does."""
 
+import faulthandler
 import logging
 import os
 import signal
@@ -63,6 +64,7 @@ def main(names: Sequence[str]) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 2
     configure_logs(settings)
+    faulthandler.enable()  # a crash in a native library would otherwise leave no word
     return run_processors(list(dict.fromkeys(names or Processor)), settings)
 
 

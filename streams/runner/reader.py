@@ -9,7 +9,7 @@ from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
 from registry.errors import SetupError
 from registry.kafka import Kafka
-from registry.kafka.admin import Committed, explain, explaining
+from registry.kafka.admin import TIMEOUT_S, Committed, explain, explaining
 from streams.runner import Partition
 
 BATCH_RECORDS = 20_000
@@ -62,7 +62,9 @@ class Reader:
     def start(self, offsets: Mapping[Partition, int]) -> None:
         with explaining("start reading"):
             self._consumer.incremental_assign([TopicPartition(*where, at) for where, at in offsets.items()])
-        self._reading.update(offsets)
+            self._reading.update(offsets)
+            for topic in {topic for topic, _ in offsets}:  # or finding it waits for a once-a-second scan
+                self._consumer.list_topics(topic, TIMEOUT_S)
 
     def stop(self, partitions: Collection[Partition]) -> None:
         """Also drops what was fetched from them and not read yet."""

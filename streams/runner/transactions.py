@@ -13,12 +13,13 @@ from typing import Any, NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer, TopicPartition
 
-from registry.errors import SchemalogError
+from registry.errors import SchemalogError, Unavailable
 from registry.kafka import Kafka
-from registry.kafka.admin import Committed, TopicInfo, explaining
+from registry.kafka.admin import Admin, Committed, TopicInfo, explaining
 from streams.runner import Partition
 
 TRANSACTION_S = 10  # also how long a dead worker can hold readers of its outputs back
+SLOW_WRITE_S = 0.25
 MAX_BATCH_BYTES = 512 * 1024
 
 # The arguments of `produce`: topic, value, key, partition, two unused callbacks, timestamp and headers.
@@ -66,9 +67,10 @@ class _Shape(NamedTuple):
 
 
 class Transactions:
-    def __init__(self, kafka: Kafka, worker_id: str) -> None:
+    def __init__(self, kafka: Kafka, admin: Admin, worker_id: str) -> None:
         """A worker that comes back under the same id ends its open transaction at once."""
         self._kafka = kafka
+        self._admin = admin
         self._worker_id = worker_id
         self._senders: dict[_Shape, _Sender] = {}
         self._unsettled = {_Shape()}
@@ -81,8 +83,8 @@ class Transactions:
         shape = _Shape(1 << max(0, transaction.size_limit.bit_length() - 1), transaction.compressed)
         sender = self._sender(shape)
         try:
-            sender.commit(transaction, generation)
-        except (KafkaException, BufferError) as failure:
+            sender.commit(transaction, generation, self._admin)
+        except (KafkaException, BufferError, Unavailable) as failure:
             error = failure.args[0]
             code = error.code() if isinstance(error, KafkaError) else None
             reason = sender.refusal or (str(error) if code is None else error.str())
@@ -144,11 +146,16 @@ class _Sender:
         self._producer.poll(0)
         return next(iter(self._refusals), None)
 
-    def commit(self, transaction: Transaction, generation: object) -> None:
+    def commit(self, transaction: Transaction, generation: object, admin: Admin) -> None:
         producer = self._producer
         self._look_up(transaction.topics)
         producer.begin_transaction()
         deque(starmap(producer.produce, transaction.writes), maxlen=0)
+        # The producer would wait out its time-out for a deleted topic, and every other write with it.
+        while producer.flush(SLOW_WRITE_S) and not self._refusals:
+            for name, now in admin.topics(transaction.topics).items():
+                if not (isinstance(now, TopicInfo) and now.topic_id == transaction.topics[name].topic_id):
+                    raise Unavailable(f'Topic "{name}" is gone.')
         if transaction.offsets:
             offsets = [TopicPartition(*where, *at) for where, at in transaction.offsets.items()]
             producer.send_offsets_to_transaction(offsets, generation, TRANSACTION_S)

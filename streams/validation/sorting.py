@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import methodcaller
 from typing import Any
 
 from confluent_kafka import Message
@@ -17,7 +18,11 @@ Check = Callable[[bytes, Headers | None], None]
 
 _RECORD_OVERHEAD_BYTES = letters.BATCH_HEADER_BYTES + 32
 _HEADER_OVERHEAD_BYTES = 10
-_UNREADABLE_HEADERS = "The name of a header is not UTF-8, as Kafka requires. The headers are left out here."
+
+# For a name that is not UTF-8, `headers` sets an error and still returns a half-built list. A plain call, once
+# the interpreter has specialised it, misses the error, and reading that list then crashes the process.
+_headers_of = methodcaller("headers")
+_UNREADABLE: Any = []
 
 
 @dataclass(frozen=True)
@@ -60,10 +65,11 @@ class Sorter:
         for record in records:
             key, value = record.key(), record.value()
             try:
-                headers = record.headers()
-            except (SystemError, UnicodeDecodeError):  # asking again would give a half-built list
-                error = BadPayload(ROOT_PATH, "invalid_header", _UNREADABLE_HEADERS)
-                self._refuse(partition, record, None, "value", error)
+                headers = _headers_of(record)
+            except (SystemError, UnicodeDecodeError):
+                record.set_headers(headers := _UNREADABLE)  # a second look would get the half-built list
+            if headers is _UNREADABLE:
+                self._refuse(partition, record, None, "value", _unreadable_headers())
                 continue
             if check_key is not None and key is not None:
                 try:
@@ -124,3 +130,8 @@ def _too_large(sink: Sink) -> BadPayload:
         f'"{sink.topic}" takes. Raise max.message.bytes there.'
     )
     return BadPayload(ROOT_PATH, "too_large", reason)
+
+
+def _unreadable_headers() -> BadPayload:
+    reason = "The name of a header is not UTF-8, as Kafka requires. The headers are left out here."
+    return BadPayload(ROOT_PATH, "invalid_header", reason)

@@ -73,7 +73,7 @@ class Worker:
             self._membership = clients.enter_context(closing(Membership(kafka, self._group)))
             self._reader = clients.enter_context(closing(Reader(kafka, self._group)))
             self._transactions = clients.enter_context(
-                closing(Transactions(kafka, f"{self._group}.{worker_id}"))
+                closing(Transactions(kafka, admin, f"{self._group}.{worker_id}"))
             )
             self._clients = clients.pop_all()
 

@@ -5,8 +5,8 @@ import json
 from uuid import UUID
 
 import fastavro
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient
 
 from registry.alerts.findings import Finding
 from registry.dev.children import Child
@@ -54,13 +54,6 @@ def delete_topic(kafka, name):
     wait_until(lambda: admin.topic(name) is None)
 
 
-def high_watermarks(kafka, topic, partitions):
-    """Unlike `Admin.offsets`, these count the records of an open transaction."""
-    client = AdminClient(kafka.config())
-    asked = client.list_offsets({TopicPartition(topic, each): OffsetSpec.latest() for each in partitions})
-    return {where.partition: answer.result().offset for where, answer in asked.items()}
-
-
 def framed(schema_id, datum):
     """`schema_id` is an id or a guid."""
     return (
@@ -102,7 +95,8 @@ def read_topic(kafka, topic, at_least=0):
         "fetch.queue.backoff.ms": 10,
     }
     consumer, records, at_end = Consumer(kafka.config(config)), [], set()
-    partitions = range(Admin(kafka).await_topic(topic).partitions)
+    admin = Admin(kafka)
+    partitions = range(admin.await_topic(topic).partitions)
 
     def read_enough():
         for message in consumer.consume(100_000, 0.02):
@@ -115,7 +109,9 @@ def read_topic(kafka, topic, at_least=0):
         return len(at_end) == len(partitions) and len(records) >= at_least
 
     try:
-        consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in partitions])
+        starts = admin.offsets(topic, partitions, "start")
+        consumer.assign([TopicPartition(topic, *start) for start in starts.items()])
+        consumer.list_topics(topic, timeout=30)
         wait_until(read_enough, what=f"{at_least} records in {topic}")
     finally:
         consumer.close()

@@ -2,6 +2,10 @@
 
 import uuid
 from contextlib import contextmanager
+from dataclasses import replace
+
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin
@@ -17,6 +21,8 @@ ORDER = record(id="long", note="string")
 class Stack:
     def __init__(self, kafka, node, client):
         self.kafka, self.node, self.client, self.admin = kafka, node, client, Admin(kafka)
+        self.raw_admin = AdminClient(kafka.config())
+        self.quick_sessions = replace(kafka, options={"session.timeout.ms": "1500"})
         self.order_id = self.register("order", ORDER)
 
     def register(self, subject, schema, **fields):
@@ -46,7 +52,8 @@ class Stack:
         wait_until(lambda: self.lag(topic) == 0, what=f"{topic} to be checked")
         binding = self.client.binding(topic)
         names = binding["valid_topic"], binding["dlq_topic"]
-        wait_until(lambda: all(map(self._has_no_open_transaction, names)))
+        # Offsets can show a moment before the records that were committed with them.
+        wait_until(lambda: not any(map(self.has_open_transaction, names)))
         return tuple(map(self.read, names))
 
     def stalls(self, topic):
@@ -55,16 +62,20 @@ class Stack:
     def await_stall(self, topic, kind):
         return wait_until(lambda: [s for s in self.stalls(topic) if s.kind == kind], what=kind)[0]
 
-    def _has_no_open_transaction(self, topic):
-        """Offsets can show a moment before the records that were committed with them."""
-        partitions = range(self.admin.topic(topic).partitions)
-        return self.admin.offsets(topic, partitions, "end") == streams.high_watermarks(
-            self.kafka, topic, partitions
+    def has_open_transaction(self, topic):
+        partitions = self.raw_admin.list_topics(topic, timeout=30).topics[topic].partitions
+        asked = self.raw_admin.list_offsets(
+            {TopicPartition(topic, n): OffsetSpec.latest() for n in partitions}
         )
+        written = {where.partition: answer.result().offset for where, answer in asked.items()}
+        return self.admin.offsets(topic, partitions, "end") != written
+
+
+def deployment(hosts):
+    return Kafka(hosts, prefix=f"test-{uuid.uuid4().hex[:12]}")
 
 
 @contextmanager
-def running_stack(data_dir, hosts):
-    kafka = Kafka(hosts, prefix=f"test-{uuid.uuid4().hex[:12]}")
+def running_stack(data_dir, kafka):
     with running_node(data_dir, kafka) as node, Client(node.url) as client:
         yield Stack(kafka, node, client)

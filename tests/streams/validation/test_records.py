@@ -109,10 +109,11 @@ def test_a_header_name_that_is_not_utf8_gets_a_dead_letter(stack, topic):
         async with AIOKafkaProducer(bootstrap_servers=stack.kafka.hosts) as producer:
             await (await producer.send_batch(batch, topic, partition=0))
 
+    stack.produce(topic, [stack.good(2)] * 100)  # so that the interpreter has specialised the loop
     asyncio.run(send())
     stack.produce(topic, [stack.good(2)])
     valid, letters = stack.outputs(topic)
-    assert ([each.value() for each in valid], kinds(letters)) == ([stack.good(2)], ["invalid_header"])
+    assert ([each.value() for each in valid], kinds(letters)) == ([stack.good(2)] * 101, ["invalid_header"])
 
 
 def test_json_is_judged_by_its_schema_and_passes_byte_for_byte(stack, topic):
