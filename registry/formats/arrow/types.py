@@ -163,9 +163,7 @@ class _Writer(walk.Report):
     def _type(self, type: t.Type, path: str) -> pa.DataType:
         length = type.length if isinstance(type, t.List | t.Binary) else None
         length = length if length is not None and length <= _MAX_LENGTH else None
-        self.drop(
-            path, type, but=("length",) if length is not None else ("name",) * (type.kind == "recursion")
-        )
+        self.drop(path, type, but=() if length is None else ("length",))
         match type:
             case t.Struct():
                 return pa.struct(self.fields(type, path))

@@ -1,7 +1,7 @@
 """All that a schema says about one value. What no one takes from it is left over, and so is a loss."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from registry.formats.json_schema.documents import DEFINITIONS
@@ -21,9 +21,14 @@ class Claims:
     taken: set[tuple[Node, str]] = field(default_factory=set)
 
     def plus(self, nodes: Iterable[Node]) -> "Claims":
-        added = [part for node in nodes for part in node.closure("$ref", "allOf")]
-        self.met.update(dict.fromkeys(added))
-        return replace(self, parts=tuple(dict.fromkeys((*self.parts, *added))))
+        """Depth first, so that properties stay in the order in which they are written."""
+        parts, pending = dict.fromkeys(self.parts), list(nodes)[::-1]
+        while pending:
+            if (part := pending.pop()) not in parts:
+                parts[part] = self.met[part] = None
+                if "$ref" in part.keywords or "allOf" in part.keywords:
+                    pending += list(part.children("$ref", "allOf"))[::-1]
+        return Claims(self.path, tuple(parts), self.met, self.taken)
 
     def peek(self, keyword: str) -> list[Any]:
         return [part.keywords[keyword] for part in self.parts if keyword in part.keywords]

@@ -157,15 +157,28 @@ def _number(name: str, type: t.Integer | t.Float, least: Decimal | None, most: D
 
 def _decimal(type: t.Decimal) -> Keywords:
     keywords: Keywords = {"type": ["number", "string"]}
+    least, most = type.minimum, type.maximum
     if 0 <= type.scale <= MAX_CHECKED_DIGITS:
         keywords["multipleOf"] = Decimal(f"1E{-type.scale}")
-    if 0 <= (whole := type.precision - type.scale) <= MAX_CHECKED_DIGITS:
-        keywords |= {"exclusiveMinimum": -(10**whole), "exclusiveMaximum": 10**whole}
-    keywords |= given({"minimum": annotation(type.minimum), "maximum": annotation(type.maximum)})
+        if 0 < type.precision <= MAX_CHECKED_DIGITS:
+            largest = Decimal(f"{'9' * type.precision}E{-type.scale}")
+            least, most = _bounds(type, largest.copy_negate(), largest)
+    keywords |= given({"minimum": _exact(least, type.scale, -1), "maximum": _exact(most, type.scale, 1)})
     keywords |= _decimal_text(type)
     if type.allowed is not None:
         keywords["anyOf"] = [{"enum": annotation(type.allowed)}, {"type": ["string", "null"]}]
     return keywords
+
+
+def _exact(bound: Decimal | None, scale: int, outward: int) -> Any:
+    """jsonschema-rs rounds when it holds a fraction against a whole bound of more than 64 bits.
+
+    Such a bound moves out by less than one step of the scale, which lets no further value in.
+    """
+    plain = annotation(bound)
+    if isinstance(plain, int) and abs(plain) >= 2**63 and 0 < scale <= MAX_CHECKED_DIGITS:
+        return Decimal(f"{plain * 10 ** (scale + 1) + outward}E{-scale - 1}")
+    return plain
 
 
 def _decimal_text(type: t.Decimal) -> Keywords:

@@ -14,7 +14,7 @@ from registry.formats.types import model as t
 from registry.formats.types import walk
 
 _ANYTHING = t.Anything(nullable=True)
-_CHARACTERS_A_PART = 20  # what merging one subschema costs, in the budget's unit
+_CHARACTERS_A_PART = 150  # what merging one subschema costs, in the budget's unit
 
 _Decided = frozenset[tuple[Node, str]]
 
@@ -54,7 +54,7 @@ class _Reader(walk.Reading):
 
     def _type(self, claims: Claims, decided: _Decided) -> t.Type:
         with self.level(claims.path):
-            self.spend(_CHARACTERS_A_PART * sum(1 + len(part.written) for part in claims.parts))
+            self.spend(_CHARACTERS_A_PART * len(claims.parts) + sum(len(p.written) for p in claims.parts))
             unions = [(part, union) for part in claims.parts for union in UNIONS if union in part.keywords]
             undecided = [pair for pair in unions if pair not in decided and _shapes_the_value(*pair)]
             if all("x-type" in part.written for part, _ in undecided) and (
@@ -93,7 +93,8 @@ class _Reader(walk.Reading):
         names, allowed = _json_types(claims), _allowed(claims)
         self.spend(sum(len(str(listed)) for listed in claims.peek("enum")))
         if allowed is None and len(set(names) - {"null"}) == len(TYPES) - 2:
-            implied = [name for name, words in KEYWORDS_OF_TYPE.items() if any(map(claims.peek, words))]
+            present = {keyword for part in claims.parts for keyword in part.keywords}
+            implied = [name for name, words in KEYWORDS_OF_TYPE.items() if not present.isdisjoint(words)]
             if not implied:
                 return t.Anything(nullable="null" in names)
             self.lose(claims.path, f"With no type given, the value is taken to be: {', '.join(implied)}.")

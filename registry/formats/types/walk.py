@@ -10,7 +10,7 @@ from typing import TypeVar
 from registry.formats.base import ROOT_PATH, InvalidSchema
 from registry.formats.types import model as t
 
-MAX_TYPES = 50_000
+MAX_TYPES = 20_000
 MAX_TYPE_DEPTH = 48  # the deepest whose Avro still fits MAX_SCHEMA_DEPTH
 MAX_CHARACTERS = 20_000_000  # of paths, names, docs, defaults, symbols and patterns
 
@@ -117,13 +117,28 @@ class Report:
 
     def drop(self, path: str, holder: t.Type | t.Field, but: Collection[str] = ()) -> None:
         """Reports all that `holder` says beyond its shape, except the attributes in `but`."""
+        if isinstance(holder, t.Recursion):
+            return
         for attribute, value in vars(holder).items():
             if attribute not in _OPTIONAL or attribute in but or value is None or value is False:
                 continue
             if isinstance(holder, t.Field) and (attribute == "name" or is_null_default(holder, attribute)):
                 continue
-            said = "" if attribute == "doc" or isinstance(value, bool | tuple) else f" {shown(str(value))}"
+            said = (
+                ""
+                if attribute == "doc" or isinstance(value, bool | tuple)
+                else f" {_spelled(attribute, value)}"
+            )
             self.lose(path, f"{_OPTIONAL[attribute]}{said} is dropped.")
+
+
+def _spelled(attribute: str, value: object) -> str:
+    text = str(value)
+    return (
+        text
+        if attribute not in ("name", "pattern") and len(text) <= 80 and text.isprintable()
+        else shown(text)
+    )
 
 
 def is_null_default(field: t.Field, attribute: str = "default") -> bool:
