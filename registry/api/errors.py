@@ -10,6 +10,10 @@ from registry.bindings import errors as bindings
 from registry.errors import NotFound, Overloaded, Refusal, SchemalogError, SetupError, Unavailable
 from registry.formats import SchemaTooLarge
 from registry.formats.base import InvalidSchema
+from registry.formats.convert import UnknownTarget
+from registry.formats.labels import InvalidLabel
+from registry.formats.providers import BrokenProvider, UnknownProvider
+from registry.formats.types.walk import CannotConvert
 from registry.log.base import Damage
 from registry.log.group import RecordTooLarge
 from registry.log.secrets import WrongSecretKey
@@ -18,6 +22,7 @@ from registry.services.changes import FutureRevision
 from registry.services.core import NeedsKafka
 from registry.subjects import errors as subjects
 from registry.subjects.compatibility import Incompatible
+from registry.subjects.create import ContractRefused
 
 CONFLUENT_JSON = "application/vnd.schemaregistry.v1+json"
 
@@ -45,9 +50,17 @@ CODES: dict[type[SchemalogError], tuple[int, str]] = {
     bindings.InvalidBinding: (422, "invalid_binding"),
     NotFound: (404, "not_found"),
     Incompatible: (40901, "incompatible"),
+    subjects.LabelTaken: (409, "label_taken"),
+    subjects.LabelOutOfOrder: (409, "label_out_of_order"),
     FutureRevision: (410, "future_revision"),
     InvalidSchema: (42201, "invalid_schema"),
     subjects.InvalidVersion: (42202, "invalid_version"),
+    InvalidLabel: (42202, "invalid_label"),
+    UnknownProvider: (42201, "unknown_provider"),
+    BrokenProvider: (424, "broken_provider"),
+    UnknownTarget: (422, "unknown_target"),
+    CannotConvert: (422, "cannot_convert"),
+    subjects.VersionDisabled: (42205, "version_disabled"),
     subjects.InvalidConfig: (42203, "invalid_config"),
     subjects.InvalidMode: (42204, "invalid_mode"),
     subjects.NotPermitted: (42205, "not_permitted"),
@@ -72,6 +85,8 @@ CODES: dict[type[SchemalogError], tuple[int, str]] = {
 def error_response(
     error: SchemalogError, *, confluent: bool, extra: dict[str, Any] | None = None
 ) -> Response:
+    if isinstance(error, ContractRefused):
+        error, extra = error.cause, {"contract": error.index}
     if isinstance(error, HttpError):
         number, code = error.status, "not_found" if error.status == 404 else "bad_request"
     else:
@@ -82,6 +97,7 @@ def error_response(
         body = {"error_code": number, "message": _encodable(message), **(extra or {})}
     else:
         body = {"code": code, "message": _encodable(error.message), "hint": _encodable(error.hint)}
+        body |= extra or {}
     if isinstance(error, Incompatible):
         body["conflicts"] = error.verdict.conflicts
     headers = {"Retry-After": "1", "Schemalog-Error": code} if isinstance(error, Unavailable) else None

@@ -3,7 +3,8 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -41,3 +42,12 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     for row in cells:
         table.add_row(*map(Text, row))
     Console().print(table)
+
+
+def conflict_lines(conflicts: Iterable[Mapping[str, Any]], *, fixes: bool = True) -> Iterator[str]:
+    for conflict in conflicts:
+        yield f"  {conflict['path']}: {conflict['message']}"
+        if fixes:
+            yield f"    fix: {conflict['fix']}"
+        if conflict["witness"]:
+            yield f"    a record that breaks: {conflict['witness']}"

@@ -2,7 +2,8 @@
 
 import typer
 
-from registry.cli import bindings
+from registry.cli import bindings, contracts
 
 app = typer.Typer(help="Work with schemas, and apply them to topics.", no_args_is_help=True)
+app.add_typer(contracts.app)
 app.add_typer(bindings.app)

@@ -156,12 +156,12 @@ def _cluster(core: Core) -> tuple[Kafka, Admin]:
 
 def _admit(subjects: Subjects, named: Named) -> Admitted:
     subject = names.canonical(subjects.unaliased(named.subject))
-    if subjects.latest(subject) is None:
+    if subjects.newest(subject) is None:
         raise SubjectNotFound(subject, "Register a schema under that name first.")
     if named.version is None:
         return Admitted(subject=subject)
     return Admitted(
-        subject=subject, version=subjects.version(subject, names.parse_version(named.version)).version
+        subject=subject, version=subjects.version(subject, names.parse_version_or_label(named.version)).version
     )
 
 

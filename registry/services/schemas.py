@@ -287,6 +287,8 @@ def _in_any_context(subjects: Subjects, subject: str, find: Callable[[str], Vers
 
 
 def _versions_listed(subjects: Subjects, subject: str, wanted: Listing) -> Iterator[Version]:
+    if wanted.latest_only and not wanted.deleted:
+        return filter(None, [subjects.latest(subject)])
     versions = subjects.versions(subject, deleted=wanted.deleted, reverse=wanted.latest_only)
     return islice(versions, 1 if wanted.latest_only else None)
 

@@ -32,7 +32,7 @@ async def register(
             )
         return None
 
-    if await core.read(lambda state: Subjects(state).latest(subject)) and (known := await repeat()):
+    if await core.read(lambda state: Subjects(state).newest(subject)) and (known := await repeat()):
         generation = core.replica.view.generation
         await core.catch_up_if_possible()  # it may just have been deleted through another node
         if first := await core.first_outcome(caller, Registered):

@@ -1,11 +1,12 @@
-"""Judges a candidate against a subject's history, at the subject's level."""
+"""Judges a candidate against a subject's history, at the subject's level and within one major."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
 from registry.errors import Refusal
-from registry.formats.base import ROOT_PATH, Comparison, Conflict, InvalidSchema
+from registry.formats.base import ROOT_PATH, Comparison, Conflict, InvalidSchema, Schema
+from registry.formats.types.walk import CannotConvert
 from registry.subjects.contract import Metadata, property_of
 from registry.subjects.drafts import Candidate, parse_stored
 from registry.subjects.entities import VERSIONS, Config, Level, Version
@@ -26,11 +27,18 @@ class Verdict:
     validate_fields: bool = False
 
 
+@dataclass(frozen=True)
+class _Side:
+    schema: Schema
+    column_rules: bool
+
+
 class Incompatible(Refusal):
-    def __init__(self, subject: str, verdict: Verdict) -> None:
-        against = f"version {verdict.against.version} of " if verdict.against else ""
+    def __init__(self, subject: str, verdict: Verdict, hint: str = "") -> None:
+        against = f"{verdict.against} of " if verdict.against else ""
         reasons = " ".join(describe(conflict) for conflict in verdict.conflicts)
-        super().__init__(f'The schema is not {verdict.level} compatible with {against}"{subject}". {reasons}')
+        headline = f'The schema is not {verdict.level} compatible with {against}"{subject}".'
+        super().__init__(f"{headline} {reasons}", hint)
         self.subject = subject
         self.verdict = verdict
 
@@ -40,10 +48,34 @@ def describe(conflict: Conflict) -> str:
     return f"At {conflict.path}: {conflict.message.rstrip('.')}. Fix: {conflict.fix.rstrip('.')}.{witness}"
 
 
+def current_major(subjects: Subjects, subject: str) -> int | None:
+    """The major that a version without a label joins."""
+    current = subjects.latest(subject) or subjects.newest(subject)
+    return current.major if current else None
+
+
+def history(subjects: Subjects, subject: str, major: int | None) -> Iterator[Version]:
+    """The live versions of one major, newest first.
+
+    Those from before the first label count as major 1, or as 0 where labels start at 0.
+    """
+    live: Iterable[Version] = _live_history(subjects, subjects.newest(subject))
+    if major is None:
+        return (version for version in live if version.major is None)
+    live = list(live)
+    first = 0 if major == 0 or any(version.major == 0 for version in live) else 1
+    return (version for version in live if (first if version.major is None else version.major) == major)
+
+
 def judge(
-    subjects: Subjects, subject: str, candidate: Candidate, config: Config, only: Version | None = None
+    subjects: Subjects,
+    subject: str,
+    candidate: Candidate,
+    config: Config,
+    only: Version | None = None,
+    major: int | None = None,
 ) -> Verdict:
-    """Against `only`, or else as much of the live history as the level asks for, newest first."""
+    """Against `only`, or else as much of the major's live history as the level asks for, newest first."""
     level, strict_fields = config.compatibility_level or "BACKWARD", bool(config.validate_fields)
     latest = only or subjects.latest(subject)
     if strict_fields:
@@ -52,11 +84,22 @@ def judge(
             return Verdict(level, conflicts, validate_fields=True)
     if level == "NONE":
         return Verdict(level)
-    history = _same_group(subjects, [only] if only else _live_history(subjects, latest), candidate, config)
-    for version in islice(history, None if level.endswith("TRANSITIVE") else 1):
-        if conflicts := tuple(islice(_conflicts(subjects, candidate, version, config), MAX_CONFLICTS)):
+    major = current_major(subjects, subject) if major is None else major
+    earlier = [only] if only else history(subjects, subject, major)
+    for version in _same_group(subjects, earlier, candidate, config):
+        if conflicts := conflicts_with(subjects, candidate, version, config):
             return Verdict(level, conflicts, version, subjects.schema_of(version).text, strict_fields)
+        # A disabled version left records behind, but producers are on the one before it.
+        if not version.disabled and not level.endswith("TRANSITIVE"):
+            break
     return Verdict(level)
+
+
+def conflicts_with(
+    subjects: Subjects, candidate: Candidate, version: Version, config: Config
+) -> tuple[Conflict, ...]:
+    """In the directions of the level. NONE has none, so it is asked as BACKWARD."""
+    return tuple(islice(_conflicts(subjects, candidate, version, config), MAX_CONFLICTS))
 
 
 def _live_history(subjects: Subjects, latest: Version | None) -> Iterator[Version]:
@@ -93,10 +136,28 @@ def _conflicts(
         yield Conflict(ROOT_PATH, "OLD_SCHEMA_INVALID", message, way_out)
         return
     level, lenient = config.compatibility_level or "BACKWARD", config.compatibility_policy == "LENIENT"
-    if level.startswith(("BACKWARD", "FULL")):
-        yield from new.conflicts(old, Comparison("reader", lenient))
+    sides = _Side(new, candidate.column_rules), _Side(old, version.column_rules)
+    if not level.startswith("FORWARD"):
+        yield from _compare(sides[0], sides[1], Comparison("reader", lenient))
     if level.startswith(("FORWARD", "FULL")):
-        yield from old.conflicts(new, Comparison("writer", lenient))
+        yield from _compare(sides[1], sides[0], Comparison("writer", lenient))
+
+
+def _compare(reader: _Side, writer: _Side, comparison: Comparison) -> list[Conflict]:
+    """Table rules see only what the type model holds, so a JSON Schema that says more keeps its own rules."""
+    if not (reader.column_rules or writer.column_rules):
+        return reader.schema.conflicts(writer.schema, comparison)
+    from registry.formats.types import compatibility as tables
+
+    try:
+        (reads, read_losses), (wrote, write_losses) = reader.schema.to_type(), writer.schema.to_type()
+    except CannotConvert:
+        return reader.schema.conflicts(writer.schema, comparison)
+    as_tables = tables.conflicts(reads, wrote, comparison)
+    if (reader.column_rules or not read_losses) and (writer.column_rules or not write_losses):
+        return as_tables
+    of_keys = [conflict for conflict in as_tables if conflict.kind == "KEY_CHANGED"]
+    return of_keys + reader.schema.conflicts(writer.schema, comparison)
 
 
 def _reserved_conflicts(candidate: Candidate, previous: Metadata | None) -> Iterator[Conflict]:

@@ -19,7 +19,7 @@ from registry.subjects.contract import (
 )
 from registry.subjects.edit import match_digest
 from registry.subjects.entities import MATCHES, SUBJECTS, Config, Content, Version
-from registry.subjects.errors import EmptySchema, MissingReference
+from registry.subjects.errors import EmptySchema, MissingReference, VersionDisabled
 from registry.subjects.reads import Subjects
 
 MAX_TAG_TRIES = 500
@@ -53,6 +53,7 @@ class Candidate:
     content: Content
     schema: Schema
     posted_text: str | None
+    column_rules: bool = False
 
     def with_contract(self, metadata: Metadata | None, rule_set: RuleSet | None) -> "Candidate":
         update = {"metadata": metadata, "rule_set": rule_set}
@@ -103,7 +104,7 @@ def parse_draft(subjects: Subjects, subject: str, draft: Draft, config: Config) 
 
 def inherit(subjects: Subjects, subject: str, candidate: Candidate, config: Config) -> Candidate:
     """Absent metadata or rules come from the latest version. Configured defaults and overrides wrap them."""
-    own, latest = candidate.content, subjects.latest(subject)
+    own, latest = candidate.content, subjects.latest(subject) or subjects.newest(subject)
     previous = subjects.schema_of(latest) if latest else own
     return candidate.with_contract(
         merge_metadata(config.default_metadata, own.metadata or previous.metadata, config.override_metadata),
@@ -126,8 +127,11 @@ def find_version(
     deleted: bool = False,
     ignore_version_property: bool = False,
 ) -> Version | None:
-    """The newest version with this content, else the newest that counts as the same schema."""
-    content, loose = candidate.content, None
+    """The newest version with this content, else the newest that counts as the same schema.
+
+    This is what producers ask, so it raises VersionDisabled if only a disabled version matches.
+    """
+    content, loose, disabled = candidate.content, None, None
     latest = subjects.latest(subject)
     for version in matching_versions(subjects, subject, candidate):
         if (version.deleted and not deleted) or schema_id not in (None, version.id):
@@ -135,10 +139,17 @@ def find_version(
         if (wanted == -1 and version != latest) or (wanted and wanted > 0 and version.version != wanted):
             continue
         stored = subjects.schema_of(version)
-        if stored.same_as(content):
+        same = stored.same_as(content)
+        if not same and not _matches_loosely(content, stored, version.version, ignore_version_property):
+            continue
+        if version.disabled and not version.deleted:
+            disabled = disabled or version
+        elif same:
             return version
-        if loose is None and _matches_loosely(content, stored, version.version, ignore_version_property):
-            loose = version
+        else:
+            loose = loose or version
+    if disabled and not loose:
+        raise VersionDisabled(subject, disabled.version)
     return loose
 
 

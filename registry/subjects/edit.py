@@ -47,6 +47,7 @@ class Edit(Subjects):
     def __init__(self, state: State, box: SecretBox | None) -> None:
         self._overlay = Overlay(state)
         self._changed_subjects: dict[str, int] = {}  # each with the highest version that was made live
+        self._ranked: set[str] = set()  # subjects in which `latest` may not be the highest number
         self._released: dict[tuple[str, int], str] = {}
         self._touched: list[Touched] = []
         super().__init__(self._overlay, box)
@@ -97,7 +98,7 @@ class Edit(Subjects):
         self.declare_context(context)
 
     def put_version(self, version: Version, posted_text: str | None = None) -> None:
-        """Adds a version of a stored schema, or changes whether it is soft-deleted."""
+        """Adds a version of a stored schema, or changes whether it is soft-deleted or disabled."""
         place = (version.subject, version.version)
         if VERSIONS.get(self.state, *place) is None:
             self.add(MATCHES.put(version.subject, version.match_digest, version.version, value=Marker()))
@@ -108,6 +109,8 @@ class Edit(Subjects):
             VERSIONS.put(*place, value=version),
             *(start_using(target, VERSIONS.key(*place), use) for target in self._targets(version)),
         )
+        if version.major is not None or version.disabled:
+            self._ranked.add(version.subject)
         made_live = 0 if version.deleted else version.version
         self._changed_subjects[version.subject] = max(
             made_live, self._changed_subjects.get(version.subject, 0)
@@ -137,15 +140,25 @@ class Edit(Subjects):
         ceiling = max(self._changed_subjects.get(name, 0), (before and before.latest) or 0)
         below = VERSIONS.scan(self.state, name, reverse=True, after=ceiling + 1)
         latest = next((version.version for version in below if not version.deleted), None)
-        return Subject(name=name, latest=latest, highest=highest.version)
+        offered = None
+        if name in self._ranked or (before and before.offered is not None):
+            enabled = (version for version in self.versions(name) if not version.disabled)
+            ranks = ((-1 if each.major is None else each.major, each.version) for each in enabled)
+            _, offered = max(ranks, default=(0, 0))
+        return Subject(name=name, latest=latest, highest=highest.version, offered=offered)
+
+    def summarize(self) -> None:
+        """Brings summaries up to date, so that `latest` sees this edit."""
+        for name in sorted(self._changed_subjects):
+            summary = self.summary(name)
+            self.add(SUBJECTS.put(name, value=summary) if summary else SUBJECTS.delete(name))
+        self._changed_subjects.clear()
 
     def decision(self, action: str, outcome: Model) -> Decision:
         for (context, schema_id), guid in self._released.items():
             if next(users_of(self.state, SCHEMAS.key(context, schema_id)), None) is None:
                 self.add(SCHEMAS.delete(context, schema_id), GUIDS.delete(guid, context, schema_id))
-        for name in sorted(self._changed_subjects):
-            summary = self.summary(name)
-            self.add(SUBJECTS.put(name, value=summary) if summary else SUBJECTS.delete(name))
+        self.summarize()
         records = self._overlay.records()
         pin = self.box.pin(self.state, records) if self.box else []
         return Decision(outcome, action, self._touched, [*records, *pin])

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Literal, Self
 from uuid import UUID
 
+from registry.formats.providers.base import Payload
 from registry.subjects import names
 from registry.subjects.contract import CamelModel, Metadata, Reference, RuleSet
 from registry.views.table import Marker, Model, Table
@@ -62,29 +63,53 @@ class StoredSchema(Content):
     guid: str
 
 
-class Version(Model):
+class Traits(Model):
+    """What a version has beyond Confluent's model."""
+
+    label: str | None = None  # as written
+    major: int | None = None  # the label's; without a label, that of the latest version at the time
+    provider: str | None = None
+    payload: Payload | None = None  # how records are encoded unless a binding says; None is framed
+    column_rules: bool = False
+    disabled: bool = False
+
+
+class Cutoff(Model):
+    """Where a bound topic ended when a version was disabled. Records before that are still good."""
+
+    topic: str
+    topic_id: str
+    offsets: tuple[int, ...]
+
+
+class Version(Traits):
     subject: str
     version: int
     id: int
     time_ms: int
     match_digest: str  # equal for texts that count as the same schema within a subject
     deleted: bool = False
+    cutoffs: tuple[Cutoff, ...] | None = None
 
     @property
     def context(self) -> str:
         return names.context_of(self.subject)
+
+    def __str__(self) -> str:
+        return f"version {self.version}" + (f" ({self.label})" if self.label else "")
 
 
 class Subject(Model):
     """A summary, so that a list or `latest` never walks a history."""
 
     name: str
-    latest: int | None = None  # None once every version is soft-deleted
+    latest: int | None = None  # the highest live number; None once every version is soft-deleted
     highest: int
+    offered: int | None = None  # what `latest` means, once labels or disabling have a say; 0 is nothing
 
 
 class PostedText(Model):
-    """Kept only where it differs from the canonical text."""
+    """The text or the spec as it was posted. Kept only where it differs from the canonical text."""
 
     text: str
 

@@ -11,8 +11,8 @@ class SubjectNotFound(NotFound):
 
 
 class VersionNotFound(NotFound):
-    def __init__(self, version: int | str) -> None:
-        super().__init__(f"Version {version} not found.")
+    def __init__(self, version: int | str, hint: str = "") -> None:
+        super().__init__(f"Version {version} not found.", hint)
 
 
 class SchemaNotFound(NotFound):
@@ -74,6 +74,22 @@ class VersionNotSoftDeleted(Refusal):
             f"Subject '{subject}' Version {version} was not deleted first before being permanently deleted.",
             "Delete it without permanent=true first, and then name it by number.",
         )
+
+
+class VersionDisabled(Refusal):
+    def __init__(self, subject: str, version: int) -> None:
+        super().__init__(
+            f"This schema is version {version} of subject '{subject}', which is disabled.",
+            "Write with another version, or turn this one back on with `schemalog schema enable`.",
+        )
+
+
+class LabelTaken(Refusal):
+    pass
+
+
+class LabelOutOfOrder(Refusal):
+    pass
 
 
 class InvalidSubject(Refusal):

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from registry import formats
 from registry.formats.base import InvalidSchema, Schema
+from registry.formats.labels import InvalidLabel, Label
 from registry.log.commits import Decision
 from registry.log.group import Decide
 from registry.subjects import names
@@ -28,6 +29,7 @@ from registry.subjects.entities import (
     Mode,
     ModeName,
     StoredSchema,
+    Traits,
     Version,
 )
 from registry.subjects.errors import InvalidSubject, NotPermitted, StillUsed
@@ -45,7 +47,7 @@ Number = Annotated[int, Field(ge=1, le=names.MAX_NUMBER)]
 Place = tuple[str, int]  # subject, version
 
 
-class MovedVersion(Content):
+class MovedVersion(Content, Traits):
     subject: str
     version: Number
     id: Annotated[int, Field(ge=0, le=names.MAX_NUMBER)]  # the first Confluent releases counted from 0
@@ -151,6 +153,10 @@ def _check(batch: Batch) -> None:
         raise NotPermitted(f"A batch has at most {MAX_ENTRIES} entries, not {entries}.", "Send several.")
     for moved in batch.versions:
         names.check_subject(moved.subject)
+        if moved.label is not None and Label.parse(moved.label).major != moved.major:
+            raise InvalidLabel(
+                f"Version {moved.version} of '{moved.subject}' has a major that is not its label's."
+            )
     for scope in chain(batch.configs, batch.modes):
         names.check_scope(scope)
     for context in batch.last_ids:

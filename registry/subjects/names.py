@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from registry.formats.labels import InvalidLabel, Label
 from registry.subjects.errors import InvalidSubject, InvalidVersion
 
 DEFAULT_CONTEXT = "."
@@ -11,7 +12,7 @@ ANY_CONTEXT = ":*:"
 MAX_NAME_CHARACTERS = 1024
 MAX_NUMBER = 2**31 - 1  # ids and versions are int32 on the wire
 
-WhichVersion = int | Literal["latest"]
+WhichVersion = int | Label | Literal["latest"]
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -81,6 +82,17 @@ def check_subject(subject: str) -> None:
         raise InvalidSubject(
             f"The subject '{subject}' is not valid: it names a context and no subject in it."
         )
+
+
+def parse_version_or_label(text: str) -> WhichVersion:
+    """`2` is a number, and `1.0` or `1.0.0` a label. Confluent's routes know only `parse_version`."""
+    if "." in text:
+        return Label.parse(text)
+    try:
+        return parse_version(text)
+    except InvalidVersion:
+        hint = 'Give a number such as 2, a label such as 1.0, or "latest".'
+        raise InvalidLabel(f'"{text[:100]}" names no version.', hint) from None
 
 
 def parse_version(text: str) -> WhichVersion:

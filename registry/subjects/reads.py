@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 from registry.formats.base import Dependency, InvalidSchema, Source
+from registry.formats.labels import Label
 from registry.log.secrets import SecretBox
 from registry.subjects import names
 from registry.subjects.entities import (
@@ -11,6 +12,7 @@ from registry.subjects.entities import (
     CONTEXTS,
     GUIDS,
     MODES,
+    POSTED,
     SCHEMAS,
     SUBJECTS,
     VERSIONS,
@@ -65,16 +67,36 @@ class Subjects:
     def versions(self, subject: str, *, deleted: bool = False, reverse: bool = False) -> Iterator[Version]:
         return (v for v in VERSIONS.scan(self.state, subject, reverse=reverse) if deleted or not v.deleted)
 
-    def latest(self, subject: str) -> Version | None:
+    def newest(self, subject: str) -> Version | None:
+        """The live version with the highest number, disabled or not."""
         summary = SUBJECTS.get(self.state, subject)
         return VERSIONS.get(self.state, subject, summary.latest) if summary and summary.latest else None
 
+    def latest(self, subject: str) -> Version | None:
+        """The newest enabled version of the highest major."""
+        summary = SUBJECTS.get(self.state, subject)
+        number = summary and (summary.latest if summary.offered is None else summary.offered)
+        return VERSIONS.get(self.state, subject, number) if number else None
+
+    def labelled(self, subject: str, label: Label) -> Version | None:
+        """Soft-deleted or not. If a label was deleted and created again, the later version."""
+        versions = self.versions(subject, deleted=True, reverse=True)
+        return next((each for each in versions if each.label and Label.parse(each.label) == label), None)
+
     def version(self, subject: str, which: WhichVersion, *, deleted: bool = False) -> Version:
-        found = self.latest(subject) if which == "latest" else VERSIONS.get(self.state, subject, which)
+        if isinstance(which, Label):
+            found = self.labelled(subject, which)
+        else:
+            found = self.latest(subject) if which == "latest" else VERSIONS.get(self.state, subject, which)
         if found is None or (found.deleted and not deleted):
-            self.subject(subject, deleted=deleted)
-            raise VersionNotFound(which)
+            if self.subject(subject, deleted=deleted).latest and which == "latest":
+                raise VersionNotFound("latest", f"Every version of '{subject}' is disabled.")
+            raise VersionNotFound(which.text if isinstance(which, Label) else which)
         return found
+
+    def posted_text(self, version: Version) -> str:
+        posted = POSTED.get(self.state, version.subject, version.version)
+        return posted.text if posted else Subjects(self.state).schema_of(version).text
 
     def namesakes(self, subject: str) -> Iterator[str]:
         """Where to look for a subject: one that names no context may be in any, the default one first."""

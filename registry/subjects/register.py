@@ -28,7 +28,7 @@ class Registered(Model):
 def already_registered(subjects: Subjects, subject: str, draft: Draft) -> Registered | None:
     """The live version that this request repeats. It is returned in every mode, and with no check."""
     config = subjects.config(subject)
-    if not draft.has_text or subjects.latest(subject) is None:
+    if not draft.has_text or subjects.newest(subject) is None:
         return None
     candidate = drafts.parse_draft(subjects, subject, draft, config)
     wrapped = (
@@ -51,7 +51,7 @@ def prepare_register(subjects: Subjects, subject: str, draft: Draft, *, force: b
     names.check_subject(subject)
     if known := already_registered(subjects, subject, draft):
         return lambda state, now_ms: Decision(known)
-    _check_mode(subjects, subject, draft)
+    check_mode(subjects, subject, draft)
     config = subjects.config(subject)
     candidate = drafts.parse_draft(subjects, subject, draft, config)
     number = drafts.next_version(subjects, subject)
@@ -61,22 +61,29 @@ def prepare_register(subjects: Subjects, subject: str, draft: Draft, *, force: b
         candidate = drafts.inherit(subjects, subject, candidate, config)
         if found := _find_inherited(subjects, subject, draft, candidate):
             return lambda state, now_ms: Decision(Registered(id=found.id, version=found.version))
-        candidate = _numbered(candidate, draft, number)
+        candidate = numbered(candidate, draft, number)
         check_new(subjects, subject, candidate, config)
         if not force and (verdict := compatibility.judge(subjects, subject, candidate, config)).conflicts:
             raise compatibility.Incompatible(subject, verdict)
-    if number > names.MAX_NUMBER:
-        raise NotPermitted(f"Subject '{subject}' has no version numbers left.", "Use another subject.")
+    check_number(subject, number)
     digest = match_digest(candidate.content, candidate.schema)
+    major = compatibility.current_major(subjects, subject)
 
     def decide(state: State, now_ms: int) -> Decision:
         edit, context = Edit(state, subjects.box), names.context_of(subject)
         schema_id = edit.id_for(context, candidate.content) if draft.id is None else draft.id
-        version = Version(subject=subject, version=number, id=schema_id, time_ms=now_ms, match_digest=digest)
-        _add_version(edit, version, candidate)
+        version = Version(
+            subject=subject, version=number, id=schema_id, time_ms=now_ms, match_digest=digest, major=major
+        )
+        add_version(edit, version, candidate, edit.latest(subject) or edit.newest(subject))
         return edit.decision(ACTION, Registered(id=schema_id, version=number))
 
     return decide
+
+
+def check_number(subject: str, number: int) -> None:
+    if number > names.MAX_NUMBER:
+        raise NotPermitted(f"Subject '{subject}' has no version numbers left.", "Use another subject.")
 
 
 def check_new(subjects: Subjects, subject: str, candidate: Candidate, config: Config) -> None:
@@ -102,7 +109,7 @@ def _find_inherited(subjects: Subjects, subject: str, draft: Draft, candidate: C
     return drafts.find_version(subjects, subject, candidate, draft.version, ignore_version_property=inherited)
 
 
-def _check_mode(subjects: Subjects, subject: str, draft: Draft) -> None:
+def check_mode(subjects: Subjects, subject: str, draft: Draft) -> None:
     check_writable(subjects, subject)
     mode = subjects.mode(subject)
     if draft.id is not None and mode not in IMPORTING:
@@ -117,7 +124,7 @@ def _check_mode(subjects: Subjects, subject: str, draft: Draft) -> None:
         )
 
 
-def _numbered(candidate: Candidate, draft: Draft, number: int) -> Candidate:
+def numbered(candidate: Candidate, draft: Draft, number: int) -> Candidate:
     """An explicit version is a compare-and-set. Once a subject records its numbers, it goes on doing so."""
     stated = property_of(draft.metadata, VERSION_PROPERTY)
     for asked in (str(draft.version or 0), stated or "0"):
@@ -129,12 +136,14 @@ def _numbered(candidate: Candidate, draft: Draft, number: int) -> Candidate:
     content = candidate.content
     if not draft.version and property_of(content.metadata, VERSION_PROPERTY) is None:
         return candidate
-    numbered = merge_metadata(content.metadata, Metadata(properties={VERSION_PROPERTY: str(number)}))
-    return candidate.with_contract(numbered, content.rule_set)
+    metadata = merge_metadata(content.metadata, Metadata(properties={VERSION_PROPERTY: str(number)}))
+    return candidate.with_contract(metadata, content.rule_set)
 
 
-def _add_version(edit: Edit, version: Version, candidate: Candidate) -> None:
-    subject, previous = version.subject, edit.latest(version.subject)
+def add_version(
+    edit: Edit, version: Version, candidate: Candidate, previous: Version | None, **details: object
+) -> None:
+    subject = version.subject
     taken = VERSIONS.get(edit.state, subject, version.version)
     if taken and taken.id != version.id:
         raise NotPermitted(
@@ -144,7 +153,8 @@ def _add_version(edit: Edit, version: Version, candidate: Candidate) -> None:
     edit.store_schema(version.context, version.id, candidate.content)
     for old in list(drafts.matching_versions(edit, subject, candidate)):
         unused = next(users_of(edit.state, VERSIONS.key(subject, old.version)), None) is None
-        if old.deleted and old.id == version.id and old.version < version.version and unused:
+        replaced = old.deleted and old.id == version.id and old.label in (None, version.label)
+        if replaced and old.version < version.version and unused:
             edit.erase_version(old)
     edit.put_version(version, candidate.posted_text)
     edit.touch(
@@ -154,4 +164,5 @@ def _add_version(edit: Edit, version: Version, candidate: Candidate) -> None:
         id=version.id,
         format=candidate.content.format,
         previous_version=previous.version if previous else None,
+        **details,
     )

@@ -32,6 +32,10 @@ def check_writable(subjects: Subjects, scope: str) -> None:
 
 
 def set_config(edit: Edit, scope: str, changes: Mapping[str, Any]) -> Decision:
+    return edit.decision("config.set", change_config(edit, scope, changes))
+
+
+def change_config(edit: Edit, scope: str, changes: Mapping[str, Any]) -> Config:
     """`changes` is spelled as Config is stored. An absent setting is kept, and None clears one."""
     names.check_scope(scope)
     own = edit.own_config(scope)
@@ -43,7 +47,7 @@ def set_config(edit: Edit, scope: str, changes: Mapping[str, Any]) -> Decision:
         before = edit.config(scope).compatibility_level
         edit.add(CONFIGS.put(scope, value=config))
         edit.touch("config", scope, level=edit.config(scope).compatibility_level, previous_level=before)
-    return edit.decision("config.set", config)
+    return config
 
 
 def delete_config(edit: Edit, scope: str) -> Decision:

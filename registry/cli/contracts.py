@@ -1,0 +1,81 @@
+"""`schema create` and `schema check`. Both send the same request, so one predicts the other."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from registry.cli import options, output
+
+Json = Mapping[str, Any]
+
+app = typer.Typer()
+
+Files = Annotated[
+    list[Path],
+    typer.Option(
+        "--config",
+        "-c",
+        metavar="FILE",
+        help="A contract, or an .avsc, .proto, .json, .parquet or .arrow file. Repeatable.",
+    ),
+]
+NewName = Annotated[
+    str | None,
+    typer.Option("--name", metavar="NAME[@LABEL]", help="Use this name in place of the file's own."),
+]
+
+
+@app.command(
+    epilog="Examples:\n\nschemalog schema create --config parcel.yaml\n\n"
+    "schemalog schema create --config order.avsc --name orders-value@1.0"
+)
+def create(
+    files: Files, name: NewName = None, url: options.Url = None, as_json: options.AsJson = False
+) -> None:
+    """Create schemas from files: all of them, or none. Doing it again changes nothing."""
+    with options.connect(url) as client:
+        _report(client.create_schemas(*files, name=name), as_json, done=True)
+
+
+@app.command(epilog="Example: schemalog schema check --config parcel.yaml --config stop.yaml")
+def check(
+    files: Files, name: NewName = None, url: options.Url = None, as_json: options.AsJson = False
+) -> None:
+    """Say what create would do, and write nothing. Exits with 1 if create would be refused."""
+    with options.connect(url) as client:
+        _report(client.check_schemas(*files, name=name), as_json, done=False)
+
+
+def warn_of_losses(losses: Iterable[Json], prefix: str = "") -> None:
+    for loss in losses:
+        output.warn(f"loss: {prefix}{loss['path']}: {loss['message']}")
+
+
+def _report(results: Sequence[Json], as_json: bool, *, done: bool) -> None:
+    if as_json:
+        output.print_json(results)
+        return
+    for result in results:
+        output.say("\n".join(_in_words(result, done)))
+        warn_of_losses(result["losses"], f"{result['file']}: ")
+
+
+def _in_words(result: Json, done: bool) -> Iterator[str]:
+    subject, number, label = result["subject"], result["version"], result["label"]
+    facts = [f"version {number}"] * bool(label) + [f"id {result['id']}"] * (result["id"] is not None)
+    it = f"{subject}@{label or number}" + f" ({', '.join(facts)})" * bool(facts)
+    if result["result"] == "created":
+        yield f"{'Created' if done else 'Would create'} {it}."
+    else:
+        yield f"Unchanged: {it} already has this schema."
+    if result["disabled"]:
+        yield "It is disabled, and stays so until `schemalog schema enable`."
+    elif not result["latest"]:
+        yield "It is not the latest version."
+    if before := result["previous_compatibility"]:
+        yield f"Compatibility {'goes' if done else 'would go'} from {before} to {result['compatibility']}."
+    if result["breaks"]:
+        yield f"It opens a new major, and breaks compatibility with version {result['previous_version']}:"
+        yield from output.conflict_lines(result["breaks"], fixes=False)

@@ -1,0 +1,61 @@
+"""Creating schemas from contracts, and checking what that would do."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+from uuid import uuid4
+
+from registry.formats.base import Conflict
+from registry.formats.types.model import Loss
+from registry.log.commits import Caller
+from registry.log.group import Decide, Proposal, decide_group
+from registry.services.core import Core
+from registry.subjects import create as creating
+from registry.subjects.create import AllCreated, Contract, Created, Step
+from registry.subjects.reads import Subjects
+from registry.views.state import State
+
+
+class Result(Created):
+    losses: tuple[Loss, ...] = ()
+    breaks: tuple[Conflict, ...] = ()
+
+
+async def create(core: Core, caller: Caller, contracts: Sequence[Contract]) -> list[Result]:
+    steps: list[Step] = []
+
+    def prepare(state: State) -> Decide:
+        subjects = Subjects(state, core.box)
+        steps.clear()
+        steps.extend(creating.plan(subjects, contracts))
+        return partial(creating.decide, subjects, tuple(steps))
+
+    outcome = await core.prepare_and_commit(caller, AllCreated, prepare, turn=contracts[0].name)
+    return _results(outcome, steps)
+
+
+async def check(core: Core, contracts: Sequence[Contract]) -> list[Result]:
+    """Refuses as `create` would. A new version has no id yet."""
+
+    def query(state: State) -> list[Result]:
+        subjects = Subjects(state, core.box)
+        steps = creating.plan(subjects, contracts)
+        # The writer's own step, so that its limits are met here too. What it would write is dropped.
+        proposal = Proposal(Caller("check", uuid4().hex), partial(creating.decide, subjects, steps))
+        now_ms, limit = time.time_ns() // 1_000_000, core.log.max_record_bytes
+        [(_, outcome)] = decide_group(state, core.replica.head, [proposal], now_ms, limit).replies
+        if isinstance(outcome, Exception):
+            raise outcome
+        results = _results(AllCreated.model_validate(outcome), steps)
+        return [
+            each.model_copy(update={"id": None}) if each.result == "created" else each for each in results
+        ]
+
+    await core.catch_up()  # on a stale view, an unknown subject would pass
+    return await core.study(query)
+
+
+def _results(outcome: AllCreated, steps: Sequence[Step]) -> list[Result]:
+    """A repeated request gets its first outcome, also if it could not be planned again."""
+    more = [{"losses": step.losses, "breaks": step.breaks} for step in steps] or [{}] * len(outcome.results)
+    return [Result.model_validate(dict(each) | its) for each, its in zip(outcome.results, more, strict=True)]
