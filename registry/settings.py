@@ -25,7 +25,10 @@ class Settings(BaseSettings):
     data_dir: Path = Path(".schemalog")
     host: str = "127.0.0.1"
     port: int = Field(8081, ge=0, le=65535)
-    advertise_url: str | None = Field(None, pattern=r"^https?://[^/\s]+/?$")
+    kafka_port: int = Field(9092, ge=1, le=65535)  # of the local broker
+    advertise_url: str | None = Field(None, pattern=r"^https?://[^/@\s]+/?$")  # shown to all, so no password
+    metrics_host: str = "127.0.0.1"
+    metrics_port: int | None = Field(None, ge=0, le=65535)
     secret_key: SecretStr | None = None
     skip_offset: Annotated[frozenset[int], NoDecode] = frozenset()
     log_level: Literal["debug", "info", "warning", "error"] = "info"

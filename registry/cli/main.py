@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from registry.cli import alerts, migrate, output, recovery, schema, serve, streams
+from registry.cli import alerts, dev, migrate, output, recovery, schema, serve, status, streams
 from registry.errors import SchemalogError
 
 app = typer.Typer(
@@ -14,8 +14,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.add_typer(dev.app)
 app.add_typer(serve.app)
 app.add_typer(streams.app)
+app.add_typer(status.app)
 app.add_typer(schema.app, name="schema")
 app.add_typer(migrate.app)
 app.add_typer(recovery.app)
