@@ -34,7 +34,7 @@ format: install
 	$(BIN)/ruff format .
 
 bench: install
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.speed
 
 lock:
 	uv pip compile --universal --python-version 3.11 --extra dev --no-header --no-annotate --quiet \
