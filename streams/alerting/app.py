@@ -141,14 +141,17 @@ class Alerting:
 
     async def _announce_changes(self, term: _Term, now_ms: int) -> None:
         head, view = self._replica.head, self._replica.view
-        done = term.log.revision if term.log.log_id == head.log_id else 0
+        done = term.log.revision
+        if term.log.log_id != head.log_id:  # restored: go on from the last change that both logs have
+            earlier = CHANGES.scan(view, reverse=True, after=done + 1)
+            done = next((change.revision for change in earlier if change.log_id == term.log.log_id), 0)
         if head.revision <= done or not self._replica.readable:
             return
         changes = list(islice(CHANGES.scan(view, after=done), CHANGES_PER_FLUSH))
         recent = (change for change in changes if change.time_ms > now_ms - RETENTION_MS)
         alerts = (alert for change in recent for alert in alerts_for(change, view, self._grouper.source))
         await self._publish(await asyncio.to_thread(lambda: list(alerts)))
-        term.log = LogPosition(log_id=head.log_id, revision=changes[-1].revision)
+        term.log = LogPosition(log_id=changes[-1].log_id, revision=changes[-1].revision)
         await self._save(term, {LOG_ROW: term.log.encode()})
 
     def _stored(self, topic: str) -> TopicState:
