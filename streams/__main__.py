@@ -8,12 +8,14 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 
 from registry.cli.streams import Processor
 from registry.errors import SchemalogError, SetupError
 from registry.logs import configure_logs
 from registry.settings import Settings
+from streams import metrics
 
 STOP_S = 25  # within the 30 s that orchestrators allow
 
@@ -65,7 +67,13 @@ def main(names: Sequence[str]) -> int:
         return 2
     configure_logs(settings)
     faulthandler.enable()  # a crash in a native library would otherwise leave no word
-    return run_processors(list(dict.fromkeys(names or Processor)), settings)
+    port = settings.metrics_port
+    try:
+        with nullcontext() if port is None else metrics.serving(settings.metrics_host, port):
+            return run_processors(list(dict.fromkeys(names or Processor)), settings)
+    except SetupError as error:
+        logger.error("%s", error)
+        return 1
 
 
 if __name__ == "__main__":

@@ -25,6 +25,12 @@ def streams(
         list[Processor] | None,
         typer.Option(envvar="SCHEMALOG_ONLY", help="Run this processor and not all. Repeatable."),
     ] = None,
+    metrics_port: Annotated[
+        int | None, typer.Option(help="Serve /metrics and /healthz on this port.", show_default="off")
+    ] = None,
+    metrics_host: Annotated[
+        str | None, typer.Option(help="The address to serve them on.", show_default="127.0.0.1")
+    ] = None,
     kafka_option: options.KafkaOptions = None,
     prefix: options.Prefix = None,
     skip_offset: options.SkipOffsets = None,

@@ -1,5 +1,6 @@
 """Questions and orders to the cluster. Every call is bounded, and fails with an error a user can act on."""
 
+import threading
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future
@@ -100,15 +101,15 @@ class Admin:
     def __init__(self, kafka: Kafka) -> None:
         self._hosts = kafka.hosts
         self._kafka = kafka
+        self._in_use = threading.local()
         self._doubts = 0  # counts the signs that brokers have changed roles
         self._refreshed_at_doubt: dict[str | None, int] = {}
         self._connection_error: KafkaError | None = None
         try:
-            self._client = AdminClient(kafka.config(required={"error_cb": self._remember}))
+            self._newest = self._new_client()
         except KafkaException as error:
             hint = "--kafka-option takes librdkafka's settings."
             raise SetupError(f"A Kafka setting is wrong: {error.args[0].str()}.", hint) from None
-        self._for_groups = self._doubts, self._client
 
     def cluster_id(self) -> str:
         with self._explaining("describe the cluster"):
@@ -193,23 +194,21 @@ class Admin:
             try:
                 return ask()
             except KafkaException as failure:
-                if failure.args[0].code() not in _LEADER_MOVED:
+                if failure.args[0].code() not in _LEADER_MOVED | _MISSING:  # or the topic has grown
                     raise
             self._client.list_topics(topic, timeout=TIMEOUT_S / 2)
             return ask()
 
     def group_client_ids(self, group: str) -> list[str]:
         with self._explaining(f'describe group "{group}"'):
-            client = self._group_client()
-            asked = client.describe_consumer_groups([group], request_timeout=TIMEOUT_S)
+            asked = self._client.describe_consumer_groups([group], request_timeout=TIMEOUT_S)
             return [member.client_id for member in asked[group].result().members]
 
     def committed(self, group: str) -> dict[tuple[str, int], Committed]:
         """By topic and partition."""
         with self._explaining(f'read the offsets of group "{group}"'):
             request = [ConsumerGroupTopicPartitions(group)]
-            client = self._group_client()
-            asked = client.list_consumer_group_offsets(request, request_timeout=TIMEOUT_S)
+            asked = self._client.list_consumer_group_offsets(request, request_timeout=TIMEOUT_S)
             found = asked[group].result().topic_partitions
         return {(each.topic, each.partition): Committed.of(each) for each in found if each.offset >= 0}
 
@@ -223,16 +222,14 @@ class Admin:
             return error
         return TopicInfo(str(found.topic_id), len(found.partitions), len(found.partitions[0].replicas))
 
-    def _group_client(self) -> AdminClient:
-        """New after each doubt: a client cannot be made to forget a coordinator that has restarted.
+    @property
+    def _client(self) -> AdminClient:
+        """The one that this thread's call began with, which must live until it has answered."""
+        client: AdminClient | None = getattr(self._in_use, "client", None)
+        return self._newest if client is None else client
 
-        Hold it until its answer has come.
-        """
-        made_at_doubt, client = self._for_groups
-        if made_at_doubt != self._doubts:
-            client = AdminClient(self._kafka.config())
-            self._for_groups = self._doubts, client
-        return client
+    def _new_client(self) -> AdminClient:
+        return AdminClient(self._kafka.config(required={"error_cb": self._remember}))
 
     def _remember(self, error: KafkaError) -> None:
         self._doubts += 1
@@ -246,6 +243,7 @@ class Admin:
         The call goes to the leaders of `led_topic`, or else to the controller. The client keeps both cached
         long after they have died, unless it is made to ask again.
         """
+        client = self._in_use.client = self._newest
         try:
             if self._refreshed_at_doubt.get(led_topic, 0) != (doubts := self._doubts):
                 self._client.list_topics(led_topic or self._kafka.log_topic, timeout=TIMEOUT_S / 2)
@@ -256,9 +254,13 @@ class Admin:
             error = failure.args[0]
             self._doubts += error.code() not in _MISSING
             if error.code() in (KafkaError._TIMED_OUT, KafkaError._TRANSPORT):
+                if client is self._newest:  # one that has outlived a broker's restart may never answer again
+                    self._newest = self._new_client()
                 raise explain(self._connection_error or error, f"reach Kafka at {self._hosts}") from None
             raise explain(error, doing) from None
-        self._client.poll(0)
+        finally:
+            self._in_use.client = None
+        client.poll(0)
         self._connection_error = None
 
 

@@ -161,7 +161,8 @@ def _admit(subjects: Subjects, named: Named) -> Admitted:
     if named.version is None:
         return Admitted(subject=subject)
     return Admitted(
-        subject=subject, version=subjects.version(subject, names.parse_version_or_label(named.version)).version
+        subject=subject,
+        version=subjects.version(subject, names.parse_version_or_label(named.version)).version,
     )
 
 

@@ -7,7 +7,7 @@ from confluent_kafka import OFFSET_END, Consumer, KafkaError, TopicPartition
 from registry.errors import SetupError
 from registry.kafka import Kafka
 from registry.kafka.admin import explain, explaining
-from streams.runner import Partition
+from streams.runner import REFRESH_MS, Partition
 
 SESSION_MS = 6000
 
@@ -24,7 +24,7 @@ class Membership:
         tuning = {
             "session.timeout.ms": SESSION_MS,
             "heartbeat.interval.ms": 250,
-            "topic.metadata.refresh.interval.ms": 2000,  # how soon a new partition is shared out
+            "topic.metadata.refresh.interval.ms": REFRESH_MS,
         }
         required = {
             "group.id": group,

@@ -10,7 +10,7 @@ from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 from registry.errors import SetupError
 from registry.kafka import Kafka
 from registry.kafka.admin import TIMEOUT_S, Committed, explain, explaining
-from streams.runner import Partition
+from streams.runner import REFRESH_MS, Partition
 
 BATCH_RECORDS = 20_000
 BATCH_WAIT_S = 0.1
@@ -37,6 +37,7 @@ class Reader:
             "fetch.wait.max.ms": 100,  # a partition that starts waits for the fetch before it
             "fetch.queue.backoff.ms": 10,
             "fetch.error.backoff.ms": 100,
+            "topic.metadata.refresh.interval.ms": REFRESH_MS,
         }
         required = {
             "group.id": group,  # for its offsets; this consumer never joins
@@ -46,8 +47,15 @@ class Reader:
             "auto.offset.reset": "error",
             "isolation.level": "read_committed",
         }
+        self._config = kafka.config(tuning, required)
         with explaining("start a consumer"):
-            self._consumer = Consumer(kafka.config(tuning, required))
+            self._consumer = Consumer(self._config)
+
+    def renew(self) -> None:
+        """Stops reading, and forgets all that the client knew about the cluster."""
+        self._reading.clear()
+        self._consumer.close()
+        self._consumer = Consumer(self._config)
 
     def committed(self, partitions: Collection[Partition]) -> dict[Partition, Committed | None]:
         """Raises Unavailable while an earlier owner's transaction could still move one of them."""

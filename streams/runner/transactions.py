@@ -5,6 +5,7 @@ it is then known only from the committed offsets, so a caller must read those ag
 """
 
 import secrets
+import time
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer, Topic
 from registry.errors import SchemalogError, Unavailable
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin, Committed, TopicInfo, explaining
-from streams.runner import Partition
+from streams.runner import REFRESH_MS, Partition
 
 TRANSACTION_S = 10  # also how long a dead worker can hold readers of its outputs back
 SLOW_WRITE_S = 0.25
@@ -96,8 +97,11 @@ class Transactions:
             raise kind(f"{reason.rstrip('.')}.") from None
 
     def close(self) -> None:
+        """A later call starts new producers."""
         while self._senders:
-            self._senders.popitem()[1].close()
+            shape, sender = self._senders.popitem()
+            sender.close()
+            self._unsettled.add(shape)
 
     def _sender(self, shape: _Shape) -> "_Sender":
         if shape not in self._senders:
@@ -121,6 +125,7 @@ class _Sender:
             "linger.ms": 20,  # a commit does not wait for it
             "retry.backoff.ms": 10,
             "retry.backoff.max.ms": 200,
+            "topic.metadata.refresh.interval.ms": REFRESH_MS,
             "topic.metadata.propagation.max.ms": 1000,  # how long a deleted topic is waited for
         }
         required = {
@@ -151,11 +156,7 @@ class _Sender:
         self._look_up(transaction.topics)
         producer.begin_transaction()
         deque(starmap(producer.produce, transaction.writes), maxlen=0)
-        # The producer would wait out its time-out for a deleted topic, and every other write with it.
-        while producer.flush(SLOW_WRITE_S) and not self._refusals:
-            for name, now in admin.topics(transaction.topics).items():
-                if not (isinstance(now, TopicInfo) and now.topic_id == transaction.topics[name].topic_id):
-                    raise Unavailable(f'Topic "{name}" is gone.')
+        self._deliver(transaction.topics, admin)
         if transaction.offsets:
             offsets = [TopicPartition(*where, *at) for where, at in transaction.offsets.items()]
             producer.send_offsets_to_transaction(offsets, generation, TRANSACTION_S)
@@ -165,6 +166,16 @@ class _Sender:
         self._producer.purge(blocking=False)
         self._producer.poll(0)  # frees what the purged records held
         del self._producer
+
+    def _deliver(self, topics: Mapping[str, TopicInfo], admin: Admin) -> None:
+        """The producer would wait out its time-out for a deleted topic, and for ever for a lost leader."""
+        deadline = time.monotonic() + TRANSACTION_S
+        while self._producer.flush(SLOW_WRITE_S) and not self._refusals:
+            if time.monotonic() > deadline:
+                raise Unavailable(f"Kafka did not take the records within {TRANSACTION_S} s.")
+            for name, now in admin.topics(topics).items():
+                if not (isinstance(now, TopicInfo) and now.topic_id == topics[name].topic_id):
+                    raise Unavailable(f'Topic "{name}" is gone.')
 
     def _look_up(self, topics: Mapping[str, TopicInfo]) -> None:
         """Left to itself, the producer takes a second to find a topic, and minutes to see it grow."""

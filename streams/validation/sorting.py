@@ -19,8 +19,8 @@ Check = Callable[[bytes, Headers | None], None]
 _RECORD_OVERHEAD_BYTES = letters.BATCH_HEADER_BYTES + 32
 _HEADER_OVERHEAD_BYTES = 10
 
-# For a name that is not UTF-8, `headers` sets an error and still returns a half-built list. A plain call, once
-# the interpreter has specialised it, misses the error, and reading that list then crashes the process.
+# For a name that is not UTF-8, `headers` sets an error and still returns a half-built list. A plain call,
+# once the interpreter has specialised it, misses the error, and reading that list then crashes the process.
 _headers_of = methodcaller("headers")
 _UNREADABLE: Any = []
 

@@ -9,7 +9,7 @@ import logging
 import socket
 import threading
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import ExitStack, closing, suppress
 
@@ -24,6 +24,7 @@ from registry.kafka.admin import Admin, Committed, explain
 from registry.log.kafka import KafkaLog
 from registry.log.replica import Replica
 from registry.settings import Settings
+from streams import metrics
 from streams.runner import Partition
 from streams.runner.membership import Membership
 from streams.runner.reader import Reader, Run
@@ -36,10 +37,6 @@ from streams.validation.sorting import Sorter
 SURVEY_EVERY_S = 1.0
 RETRY_S = 0.5
 
-# Committed by this process, by topic.
-CHECKED: Counter[str] = Counter()
-REFUSED: Counter[str] = Counter()
-
 logger = logging.getLogger("schemalog.validation")
 
 
@@ -50,6 +47,7 @@ def run(settings: Settings, stop: threading.Event) -> None:
     place_id = hashlib.sha256(f"{socket.gethostname()} {folder}".encode(errors="replace")).hexdigest()[:16]
     log = KafkaLog(kafka)
     with closing(Replica(log, folder / "view", settings.skip_offset)) as replica:
+        metrics.VIEWS["validation"] = replica
         started = replica.start()
         while not started.done():
             if stop.wait(0.02):
@@ -90,6 +88,9 @@ class Worker:
                 self._process(self._reader.read())
             except Unavailable as error:
                 self._halt(self._lanes)  # a batch may have been read and not committed
+                # A client that saw a broker shut down can go on waiting for it after it is back.
+                self._reader.renew()
+                self._transactions.close()
                 if trouble is None:
                     logger.warning("The validator waits. %s", error)
                 trouble = error
@@ -148,6 +149,8 @@ class Worker:
                 self._reports.recovered(topic)
                 self._lanes |= {where: Lane() for where in self._lanes if where[0] == topic}
         self._survey_at = time.monotonic() + SURVEY_EVERY_S
+        failing = {topic for (topic, _), lane in self._lanes.items() if lane.failures > 1}
+        metrics.show_bindings(self._routes, failing | {t for t, it in self._routes.items() if it.obstacle})
         self._halt(
             [
                 w
@@ -174,7 +177,8 @@ class Worker:
             self._lanes[where].retry_at = now + RETRY_S
         try:
             committed = self._reader.committed(due)
-        except Unavailable:  # the last owner's transaction is still open
+        except Unavailable as error:  # the last owner's transaction is still open
+            logger.debug("Partitions %s wait for their positions. %s", due, error)
             for where in due:
                 self._lanes[where].retry_at = time.monotonic() + RETRY_S
             return
@@ -271,8 +275,7 @@ class Worker:
             for where, position in transaction.offsets.items():
                 self._lanes[where].position = position
             for topic, sorter in sorters:
-                CHECKED[topic] += sorter.checked
-                REFUSED[topic] += sorter.causes.count
+                metrics.count_records(topic, sorter.checked, sorter.causes.count)
 
     def _commit(self, transaction: Transaction) -> bool:
         try:

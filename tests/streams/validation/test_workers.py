@@ -7,8 +7,10 @@ from contextlib import contextmanager
 
 import pytest
 from confluent_kafka import Producer
+from confluent_kafka.admin import AdminClient
 
 from registry.bindings.positions import validator_group
+from registry.kafka.admin import Admin
 from tests.streams.validation.stack import deployment, running_stack
 from tests.support.streams import StreamsProcess, findings, framed
 from tests.support.waiting import wait_until
@@ -25,7 +27,8 @@ def stack(kafka, tmp_path):
 @contextmanager
 def steady_load(stack, topic):
     """Sends numbered records, a tenth of them bad, until the block ends."""
-    producer, stop = Producer(stack.kafka.config({"enable.idempotence": True})), threading.Event()
+    config = {"enable.idempotence": True, "topic.metadata.refresh.interval.ms": 1000}
+    producer, stop = Producer(stack.kafka.config(config)), threading.Event()
     good = stack.good()
 
     def send():
@@ -147,10 +150,13 @@ def test_nothing_is_refused_while_the_log_cannot_be_followed(stack, topic, tmp_p
 
 def test_a_worker_may_start_before_any_node_and_outlives_a_broker_restart(own_broker, topic, tmp_path):
     kafka = deployment(own_broker.hosts)
-    with StreamsProcess(tmp_path / "a", kafka), running_stack(tmp_path / "node", kafka) as stack:
+    with StreamsProcess(tmp_path / "a", kafka) as worker, running_stack(tmp_path / "node", kafka) as stack:
         stack.bind(topic, partitions=PARTITIONS)
         with steady_load(stack, topic):
             await_progress(stack, topic)
-            own_broker.restart()
+            own_broker.stop()
+            wait_until(lambda: worker.has_logged("The validator waits"))
+            own_broker.start()
+            stack.admin, stack.raw_admin = Admin(kafka), AdminClient(kafka.config())
             await_progress(stack, topic)
         assert_exactly_once(stack, topic)
