@@ -2,6 +2,8 @@
 
 import json
 import logging
+import sys
+import threading
 from datetime import UTC, datetime
 
 from registry.settings import Settings
@@ -32,3 +34,12 @@ def configure_logs(settings: Settings) -> None:
     logging.getLogger("schemalog").setLevel(level)
     # librdkafka repeats each failed connection; we report an outage once, with what it means.
     logging.getLogger("schemalog.librdkafka").setLevel("DEBUG" if level == "DEBUG" else "CRITICAL")
+    # Python would print these itself, in lines that a log collector cannot parse.
+    logging.captureWarnings(True)
+    sys.excepthook = lambda kind, error, traceback: _log_uncaught(error)
+    threading.excepthook = lambda failure: _log_uncaught(failure.exc_value)
+    sys.unraisablehook = lambda failure: _log_uncaught(failure.exc_value)
+
+
+def _log_uncaught(error: BaseException | None) -> None:
+    logging.getLogger("schemalog").error("An unexpected error was not handled", exc_info=error)

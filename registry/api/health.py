@@ -3,6 +3,7 @@
 from fastapi.responses import JSONResponse
 
 from registry.api.routes import Policy, Routes, TheCore
+from registry.services.status import own_state
 
 routes = Routes("health")
 
@@ -20,14 +21,7 @@ async def ready(core: TheCore) -> JSONResponse:
     With Kafka down or the log damaged a node is `degraded` but stays ready, since it still serves reads.
     """
     replica, follower = core.replica, core.replica.follower
-    if core.closing.done():
-        status = "stopping"
-    elif follower.stalled:
-        status = "stalled"
-    elif not (replica.readable and (follower.has_caught_up or replica.damage)):
-        status = "starting"
-    else:
-        status = "degraded" if follower.trouble else "ready"
+    status = own_state(core)
     body = {"status": status, "revision": replica.head.revision, "lag": follower.lag}
     trouble = {"trouble": str(follower.trouble)} if follower.trouble else {}
     return JSONResponse(body | trouble, 200 if status in ("ready", "degraded") else 503)

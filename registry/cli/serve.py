@@ -1,8 +1,10 @@
+import logging
 from typing import Annotated
 
 import typer
 
 from registry.cli import options
+from registry.errors import SchemalogError
 
 app = typer.Typer()
 
@@ -31,4 +33,10 @@ def serve(
     from registry.node import Node
 
     configure_logs(settings)
-    Node(settings).run()
+    try:
+        Node(settings).run()
+    except SchemalogError as error:
+        if settings.log_format == "text":
+            raise
+        logging.getLogger("schemalog.node").error("%s", error)
+        raise typer.Exit(1) from None

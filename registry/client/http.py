@@ -6,6 +6,7 @@ import ssl
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from functools import cache
 from typing import Any
 from urllib.parse import quote
@@ -49,12 +50,12 @@ class Http:
     ) -> None:
         """`url` is one URL, or several (a list, or separated by commas). It defaults to SCHEMALOG_URL."""
         url = url or os.environ.get("SCHEMALOG_URL") or DEFAULT_URL
-        self._urls = [_parse(each) for each in (url.split(",") if isinstance(url, str) else url)]
+        self.urls = [_parse(each) for each in (url.split(",") if isinstance(url, str) else url)]
         self._retries = retries
         self.timeout_s = timeout_s
         self._revision = 0
         self._lock = threading.Lock()
-        token = token or os.environ.get("SCHEMALOG_TOKEN")
+        self._token = token = token or os.environ.get("SCHEMALOG_TOKEN")
         self._client = httpx.Client(
             verify=_trust(),
             timeout=httpx.Timeout(timeout_s, connect=min(timeout_s, 3)),
@@ -67,7 +68,12 @@ class Http:
         try:
             return response.json() if response.content else None
         except ValueError:
-            raise SetupError(f"{_shown(response.url)} did not answer with JSON.", "Check the URL.") from None
+            raise SetupError(f"{shown(response.url)} did not answer with JSON.", "Check the URL.") from None
+
+    def ask_one(self, url: str, path: str, timeout_s: float) -> Any:
+        """A GET of one node, with no retry and no failover."""
+        with closing(Http([url], token=self._token, timeout_s=timeout_s, retries=0)) as alone:
+            return alone.call("GET", path)
 
     def send(
         self, method: str, path: str, json: object, params: Mapping[str, Any], *, stream: bool = False
@@ -77,7 +83,7 @@ class Http:
         params = {name: value for name, value in params.items() if value is not None}
         for attempt in range(self._retries + 1):
             time.sleep(min(0.1 * (2**attempt - 1), 2))
-            for url in self._urls:
+            for url in self.urls:
                 request = self._client.build_request(
                     method, url + path, json=json, params=params, headers=headers
                 )
@@ -87,7 +93,7 @@ class Http:
                         response.read()
                 except httpx.TransportError as error:
                     failure = Unavailable(
-                        f"Cannot reach {_shown(httpx.URL(url))}: {str(error).rstrip('.') or 'timed out'}.",
+                        f"Cannot reach {shown(url)}: {str(error).rstrip('.') or 'timed out'}.",
                         "Start a server with `schemalog dev`, or name one with --url or SCHEMALOG_URL.",
                     )
                     continue
@@ -95,7 +101,7 @@ class Http:
                     refusal = _refusal(response)
                     failure = Unavailable(refusal.message, refusal.hint)
                     continue
-                self._urls = [url, *(other for other in self._urls if other != url)]
+                self.urls = [url, *(other for other in self.urls if other != url)]
                 if not response.is_success:
                     raise _refusal(response)
                 revision = int(response.headers.get("Schemalog-Revision", 0))
@@ -126,7 +132,8 @@ def _parse(url: str) -> str:
     return url
 
 
-def _shown(url: httpx.URL) -> str:
+def shown(url: httpx.URL | str) -> str:
+    url = httpx.URL(url)
     return f"{url.scheme}://{url.netloc.decode()}"  # without a password
 
 
@@ -136,5 +143,5 @@ def _refusal(response: httpx.Response) -> ApiError:
         error = body.get("error", body)
         return (IncompatibleSchema if error.get("conflicts") else ApiError)(response.status_code, error)
     except (ValueError, AttributeError, KeyError, TypeError):
-        message = f"{_shown(response.url)} answered {response.status_code} {response.reason_phrase}."
+        message = f"{shown(response.url)} answered {response.status_code} {response.reason_phrase}."
         return ApiError(response.status_code, {"message": message, "hint": "Check the URL."})

@@ -22,6 +22,7 @@ from registry.kafka.admin import Admin
 from registry.log.kafka import KafkaLog
 from registry.log.replica import Replica
 from registry.settings import Settings
+from streams import metrics
 from streams.alerting import security
 from streams.alerting.app import Alerting, Topics
 from streams.alerting.engine import MAX_ROW_BYTES, Engine
@@ -69,6 +70,7 @@ def run(settings: Settings, stop: threading.Event) -> None:
     folder, log, warn_at = settings.data_dir / "alerting", KafkaLog(kafka), time.monotonic()
     with closing(Replica(log, folder / "view", settings.skip_offset)) as replica:
         credentials = security.credentials(kafka.options, folder)
+        metrics.VIEWS["alerting"] = replica
         replica.start()
         while not stop.is_set():
             try:

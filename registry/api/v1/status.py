@@ -1,0 +1,19 @@
+from fastapi import Request
+
+from registry.api.routes import Policy, Routes, TheCore
+from registry.services.status import NODE_PATH, Lookout, NodeStatus, Status, own_status
+
+routes = Routes("status")
+
+
+@routes("GET /v1/status", Policy.READ)
+async def status(request: Request) -> Status:
+    """The writer, the nodes, the bindings and the processors. It is 200 even when `ok` is false."""
+    lookout: Lookout = request.app.state.lookout
+    return await lookout.status()
+
+
+@routes(f"GET {NODE_PATH}", Policy.OPEN)
+async def node_status(core: TheCore) -> NodeStatus:
+    """This node alone. It asks nothing of Kafka or of other nodes."""
+    return own_status(core)

@@ -1,0 +1,206 @@
+"""What is running and what is wrong. Every answer comes in bounded time, with or without Kafka."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Literal
+
+import httpx
+from pydantic import Field
+
+from registry.bindings.entities import BINDINGS, Binding
+from registry.bindings.positions import validator_group
+from registry.errors import SchemalogError, Unavailable
+from registry.log.secrets import WrongSecretKey
+from registry.services.bindings import lags
+from registry.services.core import Core
+from registry.views.table import Model
+
+KAFKA_WAIT_S = 3.0
+NODE_WAIT_S = 2.0
+NODE_PATH = "/v1/status/node"
+
+OwnState = Literal["ready", "degraded", "starting", "stalled", "stopping"]
+
+
+class NodeStatus(Model):
+    url: str
+    state: OwnState | Literal["unreachable"]
+    writer: bool = False
+    revision: int | None = None
+    lag: int | None = Field(None, description="Offsets of the log that its view has yet to apply.")
+    trouble: str | None = None
+
+
+class BindingLag(Model):
+    topic: str
+    lag: int | None = Field(description="Offsets not checked yet. Null without the topic, or without Kafka.")
+
+
+class Processors(Model):
+    """How many workers run each. Null without Kafka."""
+
+    validation: int | None = Field(None, description="Also null until a bound topic exists.")
+    alerting: int | None = None
+
+
+class Status(Model):
+    ok: bool
+    problems: list[str]
+    log: str | None = Field(description="The log's topic. Null on the local log.")
+    writer: str | None
+    nodes: list[NodeStatus]
+    bindings: list[BindingLag]
+    processors: Processors
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What Kafka said."""
+
+    candidates: list[str] = field(default_factory=list)
+    lags: dict[str, int] = field(default_factory=dict)
+    processors: Processors = field(default_factory=Processors)
+    trouble: SchemalogError | None = None
+
+
+def own_state(core: Core) -> OwnState:
+    replica, follower = core.replica, core.replica.follower
+    if core.closing.done():
+        return "stopping"
+    if follower.stalled:
+        return "stalled"
+    if not (replica.readable and (follower.has_caught_up or replica.damage)):
+        return "starting"
+    return "degraded" if follower.trouble else "ready"
+
+
+def own_status(core: Core) -> NodeStatus:
+    replica = core.replica
+    trouble = replica.follower.trouble or core.writer.obstacle
+    try:
+        core.box.check(replica.view)
+    except WrongSecretKey as error:
+        trouble = trouble or error
+    return NodeStatus(
+        url=core.writer.url,
+        state=own_state(core),
+        writer=core.writer.leading,
+        revision=replica.head.revision,
+        lag=replica.follower.lag,
+        trouble=str(trouble) if trouble else None,
+    )
+
+
+class Lookout:
+    """What one node sees of the rest. However many ask, Kafka gets one round of questions at a time."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._surveying: asyncio.Future[Survey] | None = None
+        # A node in trouble leaves the writers' group, and that is when it most needs showing.
+        self._known: set[str] = set()
+        self._client: httpx.AsyncClient | None = None
+
+    async def survey(self) -> Survey:
+        if self._surveying is None or self._surveying.done():
+            self._surveying = asyncio.ensure_future(asyncio.to_thread(self._ask_kafka))
+        try:
+            survey = await asyncio.wait_for(asyncio.shield(self._surveying), KAFKA_WAIT_S)
+        except TimeoutError:
+            return Survey(trouble=Unavailable(f"Kafka did not answer within {KAFKA_WAIT_S:g} s."))
+        self._known.update(survey.candidates)
+        return survey
+
+    async def status(self) -> Status:
+        core = self._core
+        survey, bindings = await asyncio.gather(self.survey(), asyncio.to_thread(self._bindings))
+        nodes = await self._nodes(survey)
+        writers = [node.url for node in nodes if node.writer]
+        problems = list(_problems(nodes, survey))
+        return Status(
+            ok=not problems,
+            problems=problems,
+            log=core.kafka.log_topic if core.kafka else None,
+            writer=writers[0] if len(writers) == 1 else None,
+            nodes=nodes,
+            bindings=[BindingLag(topic=each.topic, lag=survey.lags.get(each.topic)) for each in bindings],
+            processors=survey.processors,
+        )
+
+    async def close(self) -> None:
+        if self._client:
+            await self._client.aclose()
+
+    async def _nodes(self, survey: Survey) -> list[NodeStatus]:
+        core, expected = self._core, set(survey.candidates)
+        if core.kafka and (pulse := core.replica.pulse):
+            expected.add(pulse.url)
+        others = await asyncio.gather(*map(self._ask_node, (expected | self._known) - {core.writer.url}))
+        silent = {node.url for node in others if node.state == "unreachable"}
+        gone = set() if survey.trouble else silent - expected  # neither in the group nor there: taken away
+        self._known -= gone
+        nodes = [own_status(core), *(node for node in others if node.url not in gone)]
+        return sorted(nodes, key=lambda node: node.url)
+
+    async def _ask_node(self, url: str) -> NodeStatus:
+        self._client = self._client or httpx.AsyncClient(timeout=None, trust_env=False)
+        try:
+            reply = await asyncio.wait_for(self._client.get(url + NODE_PATH), NODE_WAIT_S)
+            node = NodeStatus.model_validate_json(reply.content)
+        except TimeoutError:
+            trouble = f"It did not answer within {NODE_WAIT_S:g} s."
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            trouble = f"It did not answer ({type(error).__name__})."
+        except ValueError:
+            trouble = "What answers there is not a schemalog node. Check its --advertise-url."
+        else:
+            if node.url == url:
+                return node
+            trouble = f"The node that answers there advertises {node.url}. Check each --advertise-url."
+        return NodeStatus(url=url, state="unreachable", trouble=trouble)
+
+    def _bindings(self) -> list[Binding]:
+        with suppress(Unavailable), self._core.replica.read() as state:
+            return list(BINDINGS.scan(state))
+        return []
+
+    def _ask_kafka(self) -> Survey:
+        core, kafka, admin = self._core, self._core.kafka, self._core.admin
+        if kafka is None or admin is None:
+            return Survey()
+        if core.replica.follower.trouble and not core.replica.damage:
+            return Survey(trouble=core.replica.follower.trouble)
+        candidates: list[str] = []
+        try:
+            candidates = core.log.candidates()
+            bindings = self._bindings()
+            found = lags(kafka, admin, bindings) if bindings else {}
+            # A validator joins its group only once there is a topic to read.
+            validation = len(admin.group_client_ids(validator_group(kafka))) if found else None
+            alerting = len(admin.group_client_ids(kafka.group("alerting")))
+        except SchemalogError as error:
+            return Survey(candidates, trouble=error)
+        return Survey(candidates, found, Processors(validation=validation, alerting=alerting))
+
+
+def _problems(nodes: list[NodeStatus], survey: Survey) -> Iterator[str]:
+    for node in nodes:
+        if node.trouble or node.state != "ready":
+            state = "has trouble" if node.state == "ready" else f"is {node.state}"
+            yield f"Node {node.url} {state}. {node.trouble or ''}".strip()
+    if survey.trouble and str(survey.trouble) not in {node.trouble for node in nodes}:
+        yield f"Lags, processors and other nodes may be missing here. {survey.trouble}"
+    writers = [node.url for node in nodes if node.writer]
+    if not writers:
+        yield "No node that answers is the writer, so writes wait."
+    elif len(writers) > 1:
+        yield f"The writer's role is passing between {' and '.join(writers)}."
+    for url in sorted(set(survey.candidates)):
+        if (count := survey.candidates.count(url)) > 1:
+            yield f"{count} nodes advertise {url}. Unless one just restarted, check --advertise-url."
+    if survey.processors.validation == 0:
+        yield "No validator is running, so bound topics are not checked. Start `schemalog streams`."
+    if survey.lags and survey.processors.alerting == 0:
+        yield "No alerting processor is running, so bad records raise no alerts. Start `schemalog streams`."

@@ -1,0 +1,69 @@
+import re
+import subprocess
+from pathlib import Path
+
+import yaml
+
+from registry.dev.jars import kafka_jars
+from registry.settings import Settings
+from tests.operations import deployments
+from tests.support import needs
+
+
+def test_compose_publishes_on_loopback_only_and_runs_the_kafka_that_is_tested():
+    services = deployments.compose_services()
+    assert {port["host_ip"] for service in services.values() for port in service["ports"]} == {"127.0.0.1"}
+    assert all(service["healthcheck"]["test"] for service in services.values())
+    version = next(jar.version for jar in kafka_jars() if jar.artifact == "kafka_2.13")
+    assert services["kafka"]["image"] == f"apache/kafka:{version}"
+
+
+def test_pods_run_as_the_images_user_without_service_variables_and_behind_a_service_and_a_budget():
+    _, objects = deployments.manifests()
+    named = {(each["kind"], each["metadata"]["name"]): each["spec"] for each in objects}
+    user = int(re.search(r"^USER (\d+)", deployments.DOCKERFILE, re.M)[1])
+    for name in ("schemalog", "schemalog-streams"):
+        workload = named["StatefulSet", name]
+        pod, labels = workload["template"]["spec"], workload["template"]["metadata"]["labels"]
+        assert pod["enableServiceLinks"] is False
+        assert pod["securityContext"]["runAsUser"] == user != 0
+        assert named["Service", workload["serviceName"]]["clusterIP"] == "None"
+        assert named["Service", workload["serviceName"]]["selector"] == labels
+        assert named["Service", name]["selector"] == labels
+        assert named["PodDisruptionBudget", name]["selector"]["matchLabels"] == labels
+
+
+def test_each_alert_rule_fires_on_its_fault_and_none_on_a_sound_deployment(tmp_path):
+    cases = yaml.safe_load(Path(__file__).with_name("rule_cases.yaml").read_text())
+    groups = yaml.safe_load(deployments.RULES.read_text())["groups"]
+    assert cases.keys() - {"sound"} == {rule["alert"] for group in groups for rule in group["rules"]}
+    tests = [
+        {
+            "name": alert,
+            "interval": "1m",
+            "input_series": [
+                {"series": series, "values": f"{values}x30"}
+                for series, values in (cases["sound"] | changed).items()
+            ],
+            "promql_expr_test": [
+                {
+                    "expr": 'group by (alertname) (ALERTS{alertstate="firing"})',
+                    "eval_time": "25m",
+                    "exp_samples": [{"labels": f'{{alertname="{alert}"}}', "value": 1}] * (alert != "sound"),
+                }
+            ],
+        }
+        for alert, changed in cases.items()
+    ]
+    path = tmp_path / "tests.yaml"
+    path.write_text(yaml.safe_dump({"rule_files": [str(deployments.RULES)], "tests": tests}))
+    done = subprocess.run([needs.tool("promtool"), "test", "rules", path], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_manual_has_every_setting():
+    manual = (deployments.ROOT / "docs/operations.md").read_text()
+    rows = [
+        f"| `--{name.replace('_', '-')}` | `SCHEMALOG_{name.upper()}` |" for name in Settings.model_fields
+    ]
+    assert [row for row in rows if row not in manual] == []
