@@ -10,13 +10,14 @@ import uvicorn
 
 from registry.alerts.feed import AlertFeed
 from registry.api.app import create_app
+from registry.api.metrics import NodeMetrics
 from registry.errors import SetupError
 from registry.log.base import Log
 from registry.log.kafka import KafkaLog
 from registry.log.local import LocalLog
 from registry.log.replica import Replica
 from registry.log.secrets import SecretBox, WrongSecretKey, key_in_folder
-from registry.log.writer import Writer
+from registry.log.writer import Surroundings, Writer
 from registry.services.core import Core
 from registry.settings import KAFKA_VIEW, LOCAL_LOG, LOCAL_VIEW, Settings
 
@@ -25,9 +26,9 @@ DRAIN_S = 10
 logger = logging.getLogger("schemalog.node")
 
 
-def open_log(settings: Settings) -> Log:
+def open_log(settings: Settings, *, restoring: bool = False) -> Log:
     kafka = settings.cluster()
-    return KafkaLog(kafka) if kafka else LocalLog(settings.data_dir / LOCAL_LOG)
+    return KafkaLog(kafka, restoring=restoring) if kafka else LocalLog(settings.data_dir / LOCAL_LOG)
 
 
 def secret_box(settings: Settings) -> SecretBox:
@@ -48,14 +49,15 @@ class Node:
             view_path = settings.data_dir / (KAFKA_VIEW if settings.kafka else LOCAL_VIEW)
             replica = Replica(log, view_path, settings.skip_offset)
             resources.callback(replica.close)
-            writer = Writer(log, replica, self.url)
+            metrics = NodeMetrics()
+            writer = Writer(log, replica, self.url, Surroundings(on_commit=metrics.commits.observe))
             resources.callback(writer.stop)
             admin = log.admin if isinstance(log, KafkaLog) else None
             self.core = Core(log, replica, writer, secret_box(settings), settings.cluster(), admin)
             if self.core.kafka:
                 self.core.alerts = AlertFeed(self.core.kafka, settings.data_dir / "alerts-view")
                 resources.callback(self.core.alerts.close)
-            self._server = _Server(self.core)
+            self._server = _Server(self.core, metrics)
             self._resources = resources.pop_all()
 
     def run(self, on_ready: Callable[[], None] = lambda: None) -> None:
@@ -95,9 +97,9 @@ class Node:
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: Core, metrics: NodeMetrics) -> None:
         config = uvicorn.Config(
-            create_app(core),
+            create_app(core, metrics),
             log_config=None,
             access_log=False,
             server_header=False,

@@ -99,7 +99,7 @@ def restore(
             if not without_key:
                 recovery.check_secret_key(verified, settings)
             recovery.check_nothing_newer(verified, settings.data_dir)
-            with closing(open_log(settings)) as log:
+            with closing(open_log(settings, restoring=True)) as log:
                 restored = recovery.restore_registry(log, verified, None if complete else id_gap, progress)
                 log_name = log.name
     _warn_of_caveat(summary)

@@ -9,7 +9,7 @@ from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 
 from registry.errors import SetupError, Unavailable
 from registry.kafka import Kafka
-from registry.kafka.admin import Admin, NoSuchTopic, explain, explaining
+from registry.kafka.admin import Admin, NoSuchTopic, TopicInfo, explain, explaining
 from registry.log.base import MAX_RECORD_BYTES, Bounds, Damage, Fenced
 from registry.log.kafka_source import KafkaSource
 from registry.views.state import Item
@@ -32,8 +32,12 @@ TOPIC_CONFIG = {
 
 
 class KafkaLog(KafkaSource):
-    def __init__(self, kafka: Kafka) -> None:
+    def __init__(self, kafka: Kafka, *, restoring: bool = False) -> None:
+        """Only a restore may create a log where there has been one."""
         super().__init__(kafka, kafka.log_topic, self._check_topic)
+        self._restoring = restoring
+        # An empty topic that outlives a deleted log. Without it, a new node would count ids from 1 again.
+        self._marker = kafka.internal_topic("created")
         self.max_record_bytes = MAX_RECORD_BYTES
         self._exists = False
         self._missing_since: float | None = None
@@ -68,10 +72,7 @@ class KafkaLog(KafkaSource):
         if topic is None:
             if not may_create:
                 raise self._gone()
-            # With no replica to fall back on, only a flush makes a write survive a power cut.
-            flush = {"flush.messages": "1"} if admin.broker_count() == 1 else {}
-            admin.create_topic(self.name, 1, TOPIC_CONFIG | flush)
-            topic = admin.await_topic(self.name)
+            topic = self._create(admin)
         if topic.partitions != 1:
             raise SetupError(
                 f'Topic "{self.name}" has {topic.partitions} partitions, but the log needs one total order.',
@@ -95,7 +96,23 @@ class KafkaLog(KafkaSource):
             )
         allowed = int(config.get("max.message.bytes", MAX_RECORD_BYTES)) - BATCH_OVERHEAD_BYTES
         self.max_record_bytes = min(MAX_RECORD_BYTES, allowed)
+        if not self._exists and admin.topic(self._marker) is None:
+            admin.create_topic(self._marker, 1, {})
         self._exists, self._missing_since = True, None
+
+    def _create(self, admin: Admin) -> TopicInfo:
+        if admin.topic(self._marker) and not self._restoring:
+            time.sleep(GONE_AFTER_S)  # another node may have made both this instant
+            if topic := admin.topic(self.name):
+                return topic
+            raise Damage(
+                f'The log, topic "{self.name}", does not exist any more; a new one would give out old ids.',
+                f'Use `schemalog restore`. To start afresh instead, delete topic "{self._marker}" too.',
+            )
+        # With no replica to fall back on, only a flush makes a write survive a power cut.
+        flush = {"flush.messages": "1"} if admin.broker_count() == 1 else {}
+        admin.create_topic(self.name, 1, TOPIC_CONFIG | flush)
+        return admin.await_topic(self.name)
 
     def _gone(self) -> Unavailable:
         """A broker whose metadata lags denies a topic that is there, so one denial is not believed."""

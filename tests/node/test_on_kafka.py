@@ -132,7 +132,12 @@ def test_a_deleted_and_then_recreated_topic_stops_writes_and_not_reads(kafka, tm
         assert_read_only(node, "does not exist any more")
     with running_node(tmp_path, kafka) as node:
         assert_read_only(node, "does not exist any more")
-        KafkaLog(kafka).reader(None).close()
+        with (
+            pytest.raises(SetupError, match="would give out old ids"),
+            running_node(tmp_path / "fresh", kafka),
+        ):
+            pass
+        KafkaLog(kafka, restoring=True).reader(None).close()
         assert_read_only(node, "truncated or recreated")
 
 

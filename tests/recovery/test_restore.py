@@ -42,7 +42,7 @@ def cluster(request):
 
 
 def log_at(data_dir, cluster=None):
-    log = open_log(settings_for(data_dir, cluster))
+    log = open_log(settings_for(data_dir, cluster), restoring=True)
     log.reader(None).close()
     return closing(log)
 
