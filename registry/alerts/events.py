@@ -69,10 +69,12 @@ class FieldChange(Model):
 
 
 class SchemaChanged(AlertData):
-    action: Literal["created", "updated", "deleted"]
+    action: Literal["created", "updated", "deleted", "disabled", "enabled"]
     principal: str
     revision: int
     version: int | None = None
+    label: str | None = None
+    breaking: bool | None = None  # set for labelled versions; only a new major can break
     previous_version: int | None = None
     schema_id: int | None = None
     format: str | None = None

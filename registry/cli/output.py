@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from registry.errors import SchemalogError
+
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -42,6 +44,15 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     for row in cells:
         table.add_row(*map(Text, row))
     Console().print(table)
+
+
+def explained(error: SchemalogError) -> str:
+    """An error in one line, or with a few for each of its conflicts, which end its message."""
+    conflicts = getattr(error, "conflicts", None)
+    if not conflicts:
+        return str(error)
+    headline = error.message.partition(f" At {conflicts[0]['path']}: ")[0]
+    return "\n".join(filter(None, [headline, *conflict_lines(conflicts), error.hint]))
 
 
 def conflict_lines(conflicts: Iterable[Mapping[str, Any]], *, fixes: bool = True) -> Iterator[str]:

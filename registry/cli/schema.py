@@ -2,8 +2,10 @@
 
 import typer
 
-from registry.cli import bindings, contracts
+from registry.cli import bindings, comparisons, contracts, subjects
 
 app = typer.Typer(help="Work with schemas, and apply them to topics.", no_args_is_help=True)
 app.add_typer(contracts.app)
+app.add_typer(subjects.app)
+app.add_typer(comparisons.app)
 app.add_typer(bindings.app)

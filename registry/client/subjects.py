@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from registry.client.bindings import split_version
 from registry.client.calls import Calls
-from registry.client.http import ApiError
+from registry.client.http import ApiError, segment
 from registry.errors import Refusal
 
 if TYPE_CHECKING:
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     ContractSource = str | PathLike[str] | Contract
 
 Json = dict[str, Any]
+
+PAGE_SIZE = 1000
 
 
 class SubjectCalls(Calls):
@@ -27,6 +29,69 @@ class SubjectCalls(Calls):
     def check_schemas(self, *sources: "ContractSource", name: str | None = None) -> list[Json]:
         """Returns or raises what `create_schemas` would, and writes nothing."""
         return self._send_contracts("/v1/contracts/check", _contracts(sources, name))
+
+    def list_schemas(self, prefix: str = "", *, deleted: bool = False) -> Iterator[Json]:
+        return self._pages("/v1/subjects", "subjects", prefix=prefix, deleted=deleted)
+
+    def list_versions(self, subject: str, *, deleted: bool = False) -> Iterator[Json]:
+        return self._pages(f"{_subject_path(subject)}/versions", "versions", deleted=deleted)
+
+    def describe_schema(self, name: str) -> Json:
+        """One version with its posted `text`, `fields` and `used_by`, and its subject's `versions`."""
+        subject, version = split_version(name)
+        summary = self._http.call("GET", _subject_path(subject))
+        latest = summary["latest"]["version"]
+        found: Json = self._http.call("GET", _version_path(f"{subject}@{version or latest}"), deleted=True)
+        return found | {
+            "compatibility": summary["compatibility"],
+            "latest_version": latest if summary["state"] == "enabled" else None,
+            "versions": list(self.list_versions(subject, deleted=True)),
+        }
+
+    def disable_schema(self, name: str) -> Json:
+        return dict(self._http.call("POST", f"{_version_path(name, default=None)}/disable"))
+
+    def enable_schema(self, name: str) -> Json:
+        return dict(self._http.call("POST", f"{_version_path(name, default=None)}/enable"))
+
+    def delete_schema(self, name: str, *, permanent: bool = False) -> Json:
+        """A bare name deletes every version."""
+        path = _version_path(name) if split_version(name)[1] else _subject_path(name)
+        return dict(self._http.call("DELETE", path, permanent=permanent))
+
+    def diff_schemas(self, old: str | None, new: str) -> Json:
+        """With None for `old`, from the version that `new` followed."""
+        return dict(self._http.call("POST", "/v1/diff", {"old": old and _choice(old), "new": _choice(new)}))
+
+    def diff_file(self, source: "ContractSource", old: str | None = None) -> Json:
+        """From `old`, or else the latest version under the contract's name, to the contract."""
+        contracts = _contracts([source], None)
+        if len(contracts) > 1:
+            contracts = [each for each in contracts if old and each.name == split_version(old)[0]][-1:]
+        if not contracts:
+            raise Refusal(f"{source} holds several contracts.", "Name the schema of one of them.")
+        path = _version_path(old or f"{contracts[0].name}@latest")
+        with _located(contracts):
+            return dict(self._http.call("POST", f"{path}/diff", _spec(contracts[0])))
+
+    def convert_schema(self, name: str, to: str) -> Json:
+        """The `text` in that format, and its `losses`."""
+        return dict(self._http.call("GET", f"{_version_path(name)}/convert", to=to))
+
+    def compatibility(self, subject: str) -> Json:
+        return dict(self._http.call("GET", f"{_subject_path(subject)}/compatibility"))
+
+    def set_compatibility(self, subject: str, level: str | None) -> Json:
+        """With None, the subject inherits its level again."""
+        return dict(self._http.call("PUT", f"{_subject_path(subject)}/compatibility", {"level": level}))
+
+    def _pages(self, path: str, key: str, **params: object) -> Iterator[Json]:
+        after = None
+        while True:
+            page = self._http.call("GET", path, after=after, limit=PAGE_SIZE, **params)
+            yield from page[key]
+            if (after := page["next"]) is None:
+                return
 
     def _send_contracts(self, path: str, contracts: Sequence["Contract"]) -> list[Json]:
         bodies = [
@@ -39,6 +104,24 @@ class SubjectCalls(Calls):
             result | {"file": str(each.path), "losses": [*map(dict, each.losses), *result["losses"]]}
             for each, result in zip(contracts, results, strict=True)
         ]
+
+
+def _subject_path(subject: str) -> str:
+    if not subject:
+        raise Refusal("The schema's name is empty.")
+    return f"/v1/subjects/{segment(subject)}"
+
+
+def _version_path(name: str, default: str | None = "latest") -> str:
+    subject, version = split_version(name)
+    if not (version := version or default):
+        raise Refusal(f'"{name}" names no version.', "Write NAME@VERSION, as in parcel@1.0 or parcel@2.")
+    return f"{_subject_path(subject)}/versions/{segment(version)}"
+
+
+def _choice(name: str) -> Json:
+    subject, version = split_version(name)
+    return {"subject": subject, "version": version or "latest"}
 
 
 def _contracts(sources: Sequence["ContractSource"], name: str | None) -> list["Contract"]:

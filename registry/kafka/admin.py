@@ -179,15 +179,16 @@ class Admin:
             )
             _done_unless(asked[name], KafkaError.INVALID_PARTITIONS)  # it has that many already
 
-    def offsets(self, topic: str, partitions: Iterable[int], at: Literal["start", "end"]) -> dict[int, int]:
-        """The end is where a read_committed reader would stop."""
+    def offsets(
+        self, topic: str, partitions: Iterable[int], at: Literal["start", "end"], *, committed: bool = True
+    ) -> dict[int, int]:
+        """The end is where a read_committed reader would stop, or without `committed` the last write."""
+        isolation = IsolationLevel.READ_COMMITTED if committed else IsolationLevel.READ_UNCOMMITTED
         spec = OffsetSpec.earliest() if at == "start" else OffsetSpec.latest()  # type: ignore[no-untyped-call]
         wanted = {TopicPartition(topic, partition): spec for partition in partitions}
 
         def ask() -> dict[int, int]:
-            asked = self._client.list_offsets(
-                wanted, isolation_level=IsolationLevel.READ_COMMITTED, request_timeout=TIMEOUT_S / 2
-            )
+            asked = self._client.list_offsets(wanted, isolation_level=isolation, request_timeout=TIMEOUT_S / 2)
             return {where.partition: answer.result().offset for where, answer in asked.items()}
 
         with self._explaining(f'find the {at} of topic "{topic}"', led_topic=topic):

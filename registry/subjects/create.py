@@ -84,7 +84,7 @@ def plan(subjects: Subjects, contracts: Sequence[Contract]) -> list[Step]:
     for context in {names.context_of(_subject(rehearsal, contract)) for contract in contracts}:
         rehearsal.add(LAST_IDS.put(context, value=Counter(last=-1 - len(contracts))))
     for index, contract in enumerate(contracts):
-        with _about(index):
+        with about(index):
             steps.append(_judge(rehearsal, contract))
             _take(rehearsal, steps[-1], 0)
     return steps
@@ -93,7 +93,7 @@ def plan(subjects: Subjects, contracts: Sequence[Contract]) -> list[Step]:
 def decide(subjects: Subjects, steps: Sequence[Step], state: State, now_ms: int) -> Decision:
     edit, results = Edit(state, subjects.box), []
     for index, step in enumerate(steps):
-        with _about(index):
+        with about(index):
             results.append(_take(edit, step, now_ms))
     added = any(step.candidate for step in steps)
     outcome = AllCreated(results=[_with_latest(edit, result) for result in results])
@@ -240,7 +240,7 @@ def _with_latest(subjects: Subjects, result: Created) -> Created:
 
 
 @contextmanager
-def _about(index: int) -> Iterator[None]:
+def about(index: int) -> Iterator[None]:
     try:
         yield
     except Refusal as error:

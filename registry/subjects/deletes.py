@@ -34,10 +34,7 @@ def delete_subject(edit: Edit, subject: str, *, permanent: bool) -> Decision:
         raise SubjectNotSoftDeleted(subject)
     if not permanent and not summary.latest:
         raise SubjectSoftDeleted(subject)
-    check_writable(edit, subject)
-    versions = list(edit.versions(subject, deleted=permanent))
-    _delete(edit, subject, versions, permanent=permanent)
-    return edit.decision("subject.deleted", Deleted(versions=[version.version for version in versions]))
+    return delete(edit, subject, None, permanent=permanent)
 
 
 def delete_version(edit: Edit, subject: str, which: WhichVersion, *, permanent: bool) -> Decision:
@@ -46,9 +43,15 @@ def delete_version(edit: Edit, subject: str, which: WhichVersion, *, permanent: 
         raise VersionNotSoftDeleted(subject, version.version)
     if not permanent and version.deleted:
         raise VersionSoftDeleted(subject, version.version)
+    return delete(edit, subject, version, permanent=permanent)
+
+
+def delete(edit: Edit, subject: str, only: Version | None, *, permanent: bool) -> Decision:
     check_writable(edit, subject)
-    _delete(edit, subject, [version], permanent=permanent)
-    return edit.decision("version.deleted", Deleted(versions=[version.version]))
+    versions = [only] if only else list(edit.versions(subject, deleted=permanent))
+    _delete(edit, subject, versions, permanent=permanent)
+    outcome = Deleted(versions=[version.version for version in versions])
+    return edit.decision("version.deleted" if only else "subject.deleted", outcome)
 
 
 def delete_context(edit: Edit, context: str) -> Decision:

@@ -2,14 +2,15 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Literal
 
-from registry import formats
 from registry.alerts import events
 from registry.alerts.events import MAX_NAME_CHARS, Alert, FieldChange, FieldShape, SchemaChanged, clip
 from registry.errors import SchemalogError
 from registry.formats.base import Field
+from registry.formats.diff import diff as diff_fields
 from registry.log.commits import Change
+from registry.subjects.drafts import parse_stored
 from registry.subjects.entities import VERSIONS
 from registry.subjects.reads import Subjects
 from registry.views.state import State
@@ -28,6 +29,8 @@ def alerts_for(change: Change, state: State, source: str) -> Iterator[Alert]:
             continue
         if "permanent" in touched.details:
             data = _deleted(change, touched.name, touched.details)
+        elif "disabled" in touched.details:
+            data = _switched(change, touched.name, touched.details)
         elif "id" in touched.details:
             data = _registered(change, touched.name, touched.details, state)
         else:
@@ -36,39 +39,45 @@ def alerts_for(change: Change, state: State, source: str) -> Iterator[Alert]:
         yield events.new_alert(source, alert_id, events.SCHEMA_CHANGED, touched.name, change.time_ms, data)
 
 
-def diff_fields(old: Mapping[str, Field], new: Mapping[str, Field]) -> list[FieldChange]:
-    """Removals first, since they matter most and a long diff is cut."""
-    changed = [path for path in new if path in old and old[path] != new[path]]
-    paths = [*(path for path in old if path not in new), *changed, *(path for path in new if path not in old)]
-    return [
-        FieldChange(
-            path=clip(path, MAX_NAME_CHARS),
-            change="added" if path not in old else "changed" if path in new else "removed",
-            before=_shape(old.get(path)),
-            after=_shape(new.get(path)),
-        )
-        for path in paths
-    ]
-
-
 def _registered(change: Change, subject: str, details: Mapping[str, Any], state: State) -> SchemaChanged:
     version, previous = details["version"], details.get("previous_version")
     diff = _diff(change, subject, details, state) if previous else None
-    did = f'added version {version} to subject "{subject}"' if previous else f'created subject "{subject}"'
-    only_adds = all(field.change == "added" for field in diff or ())
+    did = f'added {_named(details)} to subject "{subject}"' if previous else f'created subject "{subject}"'
+    if breaking := details.get("breaking"):
+        did += f", which breaks compatibility with version {previous}"
+    harmless = not breaking and all(field.change == "added" for field in diff or ())
     return SchemaChanged(
         summary=events.one_line(f"{change.principal} {did}{_in_words(diff)}"),
-        severity="info" if only_adds else "warning",
+        severity="info" if harmless else "warning",
         action="updated" if previous else "created",
         principal=clip(change.principal),
         revision=change.revision,
         version=version,
+        label=details.get("label"),
+        breaking=breaking,
         previous_version=previous,
         schema_id=details["id"],
         format=details.get("format"),
         diff=None if diff is None else tuple(diff[:MAX_DIFF_FIELDS]),
         diff_omitted=len((diff or ())[MAX_DIFF_FIELDS:]) or None,
     )
+
+
+def _switched(change: Change, subject: str, details: Mapping[str, Any]) -> SchemaChanged:
+    action: Literal["disabled", "enabled"] = "disabled" if details["disabled"] else "enabled"
+    return SchemaChanged(
+        summary=events.one_line(f'{change.principal} {action} {_named(details)} of subject "{subject}"'),
+        severity="warning" if details["disabled"] else "info",
+        action=action,
+        principal=clip(change.principal),
+        revision=change.revision,
+        version=details["version"],
+        label=details.get("label"),
+    )
+
+
+def _named(details: Mapping[str, Any]) -> str:
+    return f"version {details['version']}" + (f" ({details['label']})" if details.get("label") else "")
 
 
 def _deleted(change: Change, subject: str, details: Mapping[str, Any]) -> SchemaChanged:
@@ -93,14 +102,23 @@ def _diff(change: Change, subject: str, details: Mapping[str, Any], state: State
         return None
     subjects = Subjects(state)
     try:
-        sources = [subjects.source(subjects.schema_of(version), version.context) for version in (old, new)]
-        return diff_fields(*(formats.parse(source).fields() for source in sources))
+        schemas = parse_stored(subjects, old), parse_stored(subjects, new)
+        found = diff_fields(*schemas, as_columns=old.column_rules or new.column_rules)
     except Exception as error:  # the alert matters more than its diff, and this change will never go away
         expected = isinstance(error, SchemalogError)
         logger.warning(
             "The alert for revision %d has no diff: %s", change.revision, error, exc_info=not expected
         )
         return None
+    return [
+        FieldChange(
+            path=clip(each.path, MAX_NAME_CHARS),
+            change=each.change,
+            before=_shape(each.before),
+            after=_shape(each.after),
+        )
+        for each in found
+    ]
 
 
 def _shape(field: Field | None) -> FieldShape | None:

@@ -1,0 +1,102 @@
+"""`schema diff` and `schema convert`."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from registry.cli import options, output
+from registry.cli.contracts import warn_of_losses
+from registry.cli.subjects import AnyVersion, name_argument, spelled
+
+Json = Mapping[str, Any]
+
+FORMATS = ("avro", "json-schema", "protobuf", "arrow", "columns", "sql", "duckdb")
+
+app = typer.Typer()
+
+
+@app.command(
+    epilog="Examples:\n\nschemalog schema diff parcel@1.0 parcel@2.0\n\n"
+    "schemalog schema diff parcel (the latest version and the one before)\n\n"
+    "schemalog schema diff parcel@1.0 --config parcel.yaml"
+)
+def diff(
+    old: Annotated[str | None, name_argument("[OLD]", "NAME or NAME@VERSION.")] = None,
+    new: Annotated[str | None, name_argument("[NEW]", "NAME or NAME@VERSION.")] = None,
+    file: Annotated[
+        Path | None, typer.Option("--config", "-c", metavar="FILE", help="Take the new side from a file.")
+    ] = None,
+    url: options.Url = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show which fields differ between two versions, or a version and a file, and whether readers break."""
+    if (file and new) or not (file or old):
+        raise typer.BadParameter("Give one or two versions, or at most one version and --config FILE.")
+    with options.connect(url) as client:
+        if file:
+            found = client.diff_file(file, old)
+        else:
+            found = client.diff_schemas(old if new else None, new or str(old))
+    if as_json:
+        output.print_json(found)
+        return
+    output.say(f"From {spelled(found['old'])} to {spelled(found['new']) if found['new'] else file}:")
+    if found["identical"]:
+        output.say("They are the same schema.")
+        return
+    if rows := [
+        (it["change"], it["path"], _shape(it["before"]), _shape(it["after"])) for it in found["changes"]
+    ]:
+        output.print_table(("CHANGE", "FIELD", "BEFORE", "AFTER"), rows)
+    else:
+        output.say("The texts differ, but no field's type, requirement or default does.")
+    output.say("\n".join(_verdict(found)))
+
+
+@app.command(
+    epilog="Examples:\n\nschemalog schema convert parcel --to sql\n\n"
+    "schemalog schema convert parcel@1.0 --to avro > parcel.avsc"
+)
+def convert(
+    name: AnyVersion,
+    to: Annotated[
+        str,
+        typer.Option(metavar="FORMAT", help=f"One of {', '.join(FORMATS)}.", autocompletion=lambda: FORMATS),
+    ],
+    url: options.Url = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Print a schema in any format; in its own, exactly as it was posted. Losses go to standard error."""
+    with options.connect(url) as client:
+        converted = client.convert_schema(name, to)
+    if as_json:
+        output.print_json(converted)
+        return
+    if sys.stdout.isatty():
+        output.say(converted["text"].replace("\r\n", "\n").removesuffix("\n"))
+    else:  # byte for byte, whatever the locale
+        sys.stdout.buffer.write(converted["text"].encode())
+        sys.stdout.buffer.flush()
+    warn_of_losses(converted["losses"])
+
+
+def _shape(field: Json | None) -> str | None:
+    if field is None:
+        return None
+    if field["default"] is not None:
+        return f"{field['type']}, default {field['default']}"
+    return f"{field['type']}, {'required' if field['required'] else 'optional'}"
+
+
+def _verdict(found: Json) -> Iterator[str]:
+    yield ""
+    for way, readers, records in (("backward", "New", "old"), ("forward", "Old", "new")):
+        can, end = ("cannot", ":") if found[way] else ("can", ".")
+        yield f"{readers} readers {can} read {records} records{end}"
+        yield from output.conflict_lines(found[way], fixes=False)
+    level = found["compatibility"]
+    if level != "NONE":
+        yield f"That {'breaks' if found['breaking'] else 'keeps'} {level} compatibility."

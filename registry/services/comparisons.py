@@ -1,0 +1,126 @@
+"""A version beside something else: another version, a contract, or another format."""
+
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from registry.errors import Refusal
+from registry.formats import convert as converting
+from registry.formats.base import ROOT_PATH, Conflict
+from registry.formats.diff import FieldDiff
+from registry.formats.diff import diff as diff_fields
+from registry.formats.types.model import Loss
+from registry.services.core import Core
+from registry.services.descriptions import NATIVE_PROVIDERS, VersionSummary, study
+from registry.services.naming import version_named
+from registry.subjects import compatibility, create, drafts, names
+from registry.subjects.create import Contract
+from registry.subjects.drafts import Candidate
+from registry.subjects.entities import Level, Version
+from registry.subjects.reads import Subjects
+from registry.views.table import Model
+
+
+@dataclass(frozen=True)
+class Named:
+    subject: str
+    version: str
+
+
+class Diff(Model):
+    old: VersionSummary
+    new: VersionSummary | None = Field(description="Null for a spec.")
+    identical: bool = Field(description="Docs and order count here, but are no changes to fields.")
+    changes: list[FieldDiff]
+    backward: tuple[Conflict, ...] = Field(description="Why the new one cannot read the old one's records.")
+    forward: tuple[Conflict, ...] = Field(description="Why the old one cannot read the new one's records.")
+    compatibility: Level = Field(description="The level of the old version's subject.")
+    breaking: bool = Field(description="In the directions of that level; backward, where it is NONE.")
+
+
+class Conversion(Model):
+    format: str
+    text: str
+    losses: list[Loss]
+
+
+async def diff(core: Core, old: Named | None, new: Named | Contract) -> Diff:
+    """Without `old`, a version is compared with the one that it followed, and a contract with the latest."""
+
+    def query(subjects: Subjects) -> Diff:
+        after = None
+        if isinstance(new, Named):
+            after = version_named(subjects, new.subject, new.version, deleted=True)
+            before = _named(subjects, old) if old else _predecessor(subjects, after)
+            schema = drafts.parse_stored(subjects, after)
+            candidate = Candidate(subjects.schema_of(after), schema, None, after.column_rules)
+        else:
+            before = _named(subjects, old or Named(new.name, "latest"))
+            with create.about(0):
+                candidate, _, _ = create.provide(subjects, before.subject, new)
+        return _diff(subjects, before, candidate, after)
+
+    await core.catch_up_if_possible()
+    return await study(core, query)
+
+
+async def convert(core: Core, named: Named, to: str) -> Conversion:
+    def query(subjects: Subjects) -> Conversion:
+        version = _named(subjects, named)
+        stored = subjects.schema_of(version)
+        native = NATIVE_PROVIDERS.get(stored.format)
+        if to.lower() == version.provider:  # also Parquet and plug-ins, which nothing else converts to
+            return Conversion(format=to.lower(), text=subjects.posted_text(version), losses=[])
+        target = converting.target_name(to)
+        if target == {"column": "columns", None: native}.get(version.provider, version.provider):
+            return Conversion(format=target, text=subjects.posted_text(version), losses=[])
+        if target == native:
+            return Conversion(format=target, text=stored.text, losses=[])
+        type_, losses = drafts.parse_stored(subjects, version).to_type()
+        if stored.rule_set:
+            losses = [*losses, Loss(path=ROOT_PATH, message="The schema's rules are left out.")]
+        converted = converting.convert(type_, target, names.split(version.subject)[1])
+        return Conversion(format=target, text=converted.text, losses=[*losses, *converted.losses])
+
+    return await study(core, query)
+
+
+def _named(subjects: Subjects, named: Named) -> Version:
+    return version_named(subjects, named.subject, named.version, deleted=True)
+
+
+def _predecessor(subjects: Subjects, version: Version) -> Version:
+    for versions in (
+        compatibility.history(subjects, version.subject, version.major),
+        subjects.versions(version.subject, reverse=True),
+    ):
+        if found := next((each for each in versions if each.version < version.version), None):
+            return found
+    raise Refusal(
+        f'There is no version before {version} of "{version.subject}".', "Name what to compare it with."
+    )
+
+
+def _diff(subjects: Subjects, old: Version, new: Candidate, version: Version | None) -> Diff:
+    config, stored = subjects.config(old.subject), subjects.schema_of(old)
+    backward, forward = (
+        compatibility.conflicts_with(
+            subjects, new, old, config.model_copy(update={"compatibility_level": way})
+        )
+        for way in ("BACKWARD", "FORWARD")
+    )
+    level = config.compatibility_level or "BACKWARD"
+    as_columns = old.column_rules or new.column_rules
+    return Diff(
+        old=VersionSummary.of(subjects, old),
+        new=VersionSummary.of(subjects, version) if version else None,
+        identical=(stored.text, stored.references) == (new.content.text, new.content.references),
+        changes=diff_fields(drafts.parse_stored(subjects, old), new.schema, as_columns=as_columns),
+        backward=backward,
+        forward=forward,
+        compatibility=level,
+        breaking=bool(
+            (backward and not level.startswith("FORWARD"))
+            or (forward and level.startswith(("FORWARD", "FULL")))
+        ),
+    )

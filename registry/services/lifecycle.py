@@ -1,0 +1,89 @@
+"""What people do to a schema once it exists: disable, enable, delete, and set its level."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from registry.bindings.entities import BINDINGS
+from registry.kafka.admin import Admin
+from registry.log.commits import Caller, Decision
+from registry.services.core import Core
+from registry.services.descriptions import Compatibility, compatibility_of
+from registry.services.naming import subject_named, suggesting, version_named
+from registry.subjects import deletes, disabling, settings
+from registry.subjects.deletes import Deleted
+from registry.subjects.disabling import Switched
+from registry.subjects.edit import Edit
+from registry.subjects.entities import SUBJECTS, VERSIONS, Cutoff, Level
+from registry.subjects.reads import Subjects
+from registry.views.state import State
+from registry.views.table import M
+from registry.views.uses import users_of
+
+
+async def disable(core: Core, caller: Caller, name: str, which: str) -> Switched:
+    """Notes where each bound topic ends, so that a validator that lags passes what was written before."""
+    if first := await core.first_outcome(caller, Switched):
+        return first
+
+    def find(state: State) -> tuple[int, list[str]]:
+        version = version_named(Subjects(state), name, which)
+        targets = SUBJECTS.key(version.subject), VERSIONS.key(version.subject, version.version)
+        used_by = {use.name for target in targets for use in users_of(state, target) if use.kind != "subject"}
+        return version.version, sorted(topic for topic in used_by if BINDINGS.get(state, topic))
+
+    await core.catch_up()
+    async with suggesting(core):
+        number, topics = await core.study(find)
+    cutoffs = await asyncio.to_thread(_cutoffs, core.admin, topics) if core.admin else []
+
+    def decide(edit: Edit) -> Decision:
+        return disabling.switch(edit, version_named(edit, name, str(number)), disabled=True, cutoffs=cutoffs)
+
+    return await _edit(core, caller, Switched, decide)
+
+
+async def enable(core: Core, caller: Caller, name: str, which: str) -> Switched:
+    def decide(edit: Edit) -> Decision:
+        return disabling.switch(edit, version_named(edit, name, which), disabled=False)
+
+    return await _edit(core, caller, Switched, decide)
+
+
+async def delete(core: Core, caller: Caller, name: str, which: str | None, *, permanent: bool) -> Deleted:
+    """Unlike on Confluent's routes, a permanent delete needs no soft one first."""
+
+    def decide(edit: Edit) -> Decision:
+        if which is not None:
+            version = version_named(edit, name, which, deleted=permanent)
+            return deletes.delete(edit, version.subject, version, permanent=permanent)
+        subject = edit.subject(subject_named(edit, name), deleted=permanent)
+        return deletes.delete(edit, subject.name, None, permanent=permanent)
+
+    return await _edit(core, caller, Deleted, decide)
+
+
+async def set_compatibility(core: Core, caller: Caller, name: str, level: Level | None) -> Compatibility:
+    """With None, the subject inherits its level again."""
+
+    def decide(edit: Edit) -> Decision:
+        subject = edit.subject(subject_named(edit, name)).name
+        if level or edit.own_config(subject):
+            settings.change_config(edit, subject, {"compatibilityLevel": level})
+        return edit.decision("config.set", compatibility_of(edit, subject))
+
+    return await _edit(core, caller, Compatibility, decide)
+
+
+async def _edit(core: Core, caller: Caller, outcome: type[M], decide: Callable[[Edit], Decision]) -> M:
+    async with suggesting(core):
+        return await core.commit(caller, outcome, lambda state, now_ms: decide(Edit(state, core.box)))
+
+
+def _cutoffs(admin: Admin, topics: Sequence[str]) -> list[Cutoff]:
+    cutoffs = []
+    for topic in topics:
+        if info := admin.topic(topic):
+            ends = admin.offsets(topic, range(info.partitions), "end", committed=False)
+            offsets = tuple(ends[partition] for partition in range(info.partitions))
+            cutoffs.append(Cutoff(topic=topic, topic_id=info.topic_id, offsets=offsets))
+    return cutoffs
