@@ -5,6 +5,7 @@ Respelling refuses nothing: what it does not recognise it leaves for the check t
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
@@ -102,7 +103,7 @@ class _Avro(Dialect):
             holders = [each for each in branches if isinstance(each, values.Temporal)]
         return (holders or branches)[0], value
 
-    def _unwrapped(self, branches: list[t.Type], value: dict[str, Any]) -> tuple[t.Type, Any] | None:
+    def _unwrapped(self, branches: Sequence[t.Type], value: dict[str, Any]) -> tuple[t.Type, Any] | None:
         [(name, held)] = value.items()
         if any(name in self._members.get(id(each), ()) for each in branches):
             return None
@@ -172,7 +173,4 @@ def dialect_of(schema: Schema) -> Dialect:
     type = schema.to_type()[0]
     if not schema.has_message_indexes:
         return _Avro(type)
-    assert isinstance(type, t.Struct) and type.name
-    required = {path for path, field in schema.fields().items() if field.required}
-    prefix = type.name.rpartition(".")[2] + "."  # of every path, in a file with several messages
-    return _Protobuf(type, required | {path.removeprefix(prefix) for path in required})
+    return _Protobuf(type, {path for path, field in schema.fields().items() if field.required})

@@ -46,7 +46,7 @@ class FramedPayloads:
         caches = self._caches
         header = framing.last_header(headers, self._header) if headers else None
         if len(data) > MAX_PAYLOAD_BYTES:
-            raise self._too_large(data)
+            raise too_large(data, self._part)
         if header is None:
             if check := caches.by_prefix.get(data[:ID_BYTES]):
                 return check(data, ID_BYTES)
@@ -108,9 +108,10 @@ class FramedPayloads:
 
         return check
 
-    def _too_large(self, data: bytes) -> BadPayload:
-        reason = f"The {self._part} has {len(data):,} bytes, and the limit is {MAX_PAYLOAD_BYTES:,}."
-        return BadPayload(ROOT_PATH, "too_large", reason)
+
+def too_large(data: bytes, part: Part) -> BadPayload:
+    reason = f"The {part} has {len(data):,} bytes, and the limit is {MAX_PAYLOAD_BYTES:,}."
+    return BadPayload(ROOT_PATH, "too_large", reason)
 
 
 def _remember(cache: dict[_K, _V], key: _K, value: _V) -> _V:

@@ -20,6 +20,21 @@ class Frame(NamedTuple):
     size: int  # of the magic byte and the id or guid
 
 
+class Guess(NamedTuple):
+    words: str
+    payload: str = ""  # the plain payload that it is, if any
+
+
+_GUESSES = (
+    ((b"{", b"["), Guess("plain JSON", "json")),
+    ((b"<",), Guess("XML", "xml")),
+    ((b"PAR1",), Guess("Parquet", "parquet")),
+    ((b"ARROW1", b"\xff\xff\xff\xff"), Guess("Arrow", "arrow")),
+    ((b"Obj\x01",), Guess("an Avro container file")),
+    ((b"\xc3\x01",), Guess("Avro's single-object encoding")),
+)
+
+
 def header_name(part: Part) -> str:
     return f"__{part}_schema_id"
 
@@ -84,16 +99,23 @@ def _bad_indexes(fault: str) -> BadPayload:
     )
 
 
+def guess_encoding(data: bytes) -> Guess | None:
+    """By the first bytes: good for the words of an error, and never for a verdict."""
+    start = data[:64].lstrip()
+    return next((guess for signatures, guess in _GUESSES if start.startswith(signatures)), None)
+
+
+def payload_flag(place: str) -> str:
+    return "--key-payload" if place == "key" else "--payload"
+
+
 def _unframed(data: bytes, place: str) -> str:
-    if data[:64].lstrip().startswith((b"{", b"[")):
-        looks = "looks like plain JSON"
-    elif data.startswith(b"Obj\x01"):
-        looks = "looks like an Avro container file"
-    elif data.startswith(b"\xc3\x01"):
-        looks = "looks like Avro's single-object encoding"
-    else:
-        looks = f"starts with the byte 0x{data[0]:02x}"
-    return (
+    guess = guess_encoding(data)
+    looks = f"looks like {guess.words}" if guess else f"starts with the byte 0x{data[0]:02x}"
+    reason = (
         f"The {place} {looks}, where the magic byte 0 and a schema id (or 1 and a guid) should be. "
         "Write it with a Confluent serializer."
     )
+    if guess and guess.payload:
+        reason += f" If it is meant to be plain, apply the schema with {payload_flag(place)} {guess.payload}."
+    return reason

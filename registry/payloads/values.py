@@ -17,13 +17,15 @@ from registry.formats import parse
 from registry.formats.base import MAX_PAYLOAD_DEPTH, ROOT_PATH, BadPayload, Schema, Source
 from registry.formats.json_schema import JsonSchema, from_type
 from registry.formats.types import model as t
+from registry.formats.types.walk import CannotConvert
 from registry.payloads.dialects import Dialect, dialect_of
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,400}")
 _NUMBER = re.compile(r"[+-]?([0-9]{1,400}(\.[0-9]{0,400})?|\.[0-9]{1,400})([eE][+-]?[0-9]{1,3})?")
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _MAIL_DATE = re.compile(
-    r"([A-Z][a-z]{2}, ?)?\d\d? [A-Z][a-z]{2} (\d\d){1,2} \d\d:\d\d(:\d\d)? ([+-]\d{4}|GMT|UTC?|Z|[ECMP][SD]T)",
+    r"([A-Z][a-z]{2}, ?)?\d\d? [A-Z][a-z]{2} (\d\d){1,2} "
+    r"\d\d:\d\d(:\d\d)? ([+-]\d{4}|GMT|UTC?|Z|[ECMP][SD]T)",
     re.ASCII,
 )
 _encode = msgspec.json.Encoder(decimal_format="number").encode
@@ -42,10 +44,29 @@ class ValueChecker:
         self._dialect: Dialect | None = None
         if not isinstance(schema, JsonSchema):
             self._dialect = dialect_of(schema)
-            schema = parse(Source("JSON", from_type(self._dialect.enforced, "")[0]))
+            schema = _json_schema(self._dialect.enforced)
         self.json_schema = schema
         self._check = schema.checker()
         self._decode = schema.decoder()
+
+    def narrowed(self, names: frozenset[str]) -> "ValueChecker":
+        """Checks only these fields of `exact_type`, which must be a struct with no recursion."""
+        assert isinstance(self.exact_type, t.Struct)
+        fields = tuple(field for field in self.exact_type.fields if field.name in names)
+        narrow = ValueChecker(_json_schema(t.Struct(fields=fields)))
+        narrow._dialect = self._dialect
+        return narrow
+
+    @cached_property
+    def exact_type(self) -> t.Type | None:
+        """A type that allows nothing that this checker refuses, if there is one."""
+        if self._dialect:
+            return self._dialect.enforced
+        try:
+            type, losses = self._schema.to_type()
+        except CannotConvert:
+            return None
+        return None if losses else type
 
     @cached_property
     def type(self) -> t.Type:
@@ -137,6 +158,10 @@ def _timestamp(word: str) -> str:
         return moment.isoformat() + "Z" * (moment.tzinfo is None)  # -0000 is UTC too
     is_spaced = word[4:5] == "-" and word[10:11] == " "
     return f"{word[:10]}T{word[11:]}" if is_spaced else word
+
+
+def _json_schema(type: t.Type) -> Schema:
+    return parse(Source("JSON", from_type(type, "")[0]))
 
 
 def _as_json(value: object) -> bytes:

@@ -69,7 +69,8 @@ def read_element(data: bytes) -> Element:
 def read_elements(chunks: Iterable[bytes], is_record: Callable[[Sequence[str]], bool]) -> Iterator[Element]:
     """Each outermost element for whose names, from the root down to its own, `is_record` holds.
 
-    Nothing else is kept, so memory is bounded by a chunk and a record. Records before a fault are given first.
+    Nothing else is kept, so memory is bounded by a chunk and a record. A fault comes after the records
+    before it.
     """
     builder = _Builder(is_record)
     try:

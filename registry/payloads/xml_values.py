@@ -98,7 +98,7 @@ class XmlValues:
 
     def _option(self, union: t.Union, element: Element) -> t.Type:
         holders = [self._targets.get(id(each), each) for each in union.options if isinstance(each, _HOLDERS)]
-        scalars = [each for each in union.options if not isinstance(each, _HOLDERS)]
+        scalars: list[t.Type] = [each for each in union.options if not isinstance(each, _HOLDERS)]
         if scalars and not (holders and (element.children or element.attributes)):
             return walk.union_of(scalars)
         groups = _groups(element)
@@ -106,9 +106,8 @@ class XmlValues:
         def fit(option: t.Type) -> tuple[int, int]:
             if not isinstance(option, t.Struct):
                 return 0, 0
-            found = [
-                (m[1], groups[name][0]) for name in groups if (m := self._members[id(option)].find(name))
-            ]
+            find = self._members[id(option)].find
+            found = [(match[1], groups[name][0]) for name in groups if (match := find(name))]
             tags = [part.own_text.strip() in f.type.symbols for f, part in found if f.type.kind == "enum"]
             return -tags.count(False), len(found)
 
