@@ -139,9 +139,6 @@ class Run:
     def _await_health(self) -> None:
         self._await_writes(self._nodes)
         self._await("every node to be ready", self._all_ready)
-        urls = sorted(node.url for node in self._nodes)
-        self._await("every node to stand for writer", lambda: sorted(self._log.candidates()) == urls)
-        self._await_writes(self._nodes)
 
     def _await_writes(self, nodes: Sequence[NodeProcess]) -> None:
         """Until a write that began after now is acknowledged through each of them."""

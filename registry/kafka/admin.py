@@ -188,7 +188,9 @@ class Admin:
         wanted = {TopicPartition(topic, partition): spec for partition in partitions}
 
         def ask() -> dict[int, int]:
-            asked = self._client.list_offsets(wanted, isolation_level=isolation, request_timeout=TIMEOUT_S / 2)
+            asked = self._client.list_offsets(
+                wanted, isolation_level=isolation, request_timeout=TIMEOUT_S / 2
+            )
             return {where.partition: answer.result().offset for where, answer in asked.items()}
 
         with self._explaining(f'find the {at} of topic "{topic}"', led_topic=topic):
