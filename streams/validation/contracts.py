@@ -13,6 +13,7 @@ from registry.subjects.entities import SCHEMAS, VERSIONS
 from registry.subjects.reads import Subjects
 from registry.views.state import Premises, State
 from registry.views.uses import Use, users_of
+from streams.validation.cutoffs import StillEnabled
 
 NAMED_SUBJECTS = 5
 
@@ -20,7 +21,7 @@ NAMED_SUBJECTS = 5
 class Contract:
     """The check of one part of a record. Its compiled checkers outlive commits that do not concern them."""
 
-    def __init__(self, replica: Replica, admitted: Sequence[Admitted], part: Part) -> None:
+    def __init__(self, replica: Replica | StillEnabled, admitted: Sequence[Admitted], part: Part) -> None:
         self._replica = replica
         self._admitted = admitted
         self._part = part
@@ -58,7 +59,7 @@ class Contract:
 def allowed_source(state: State, admitted: Sequence[Admitted], ref: SchemaRef) -> Source | None:
     subjects = Subjects(state)
     for each, schema_id, use in _versions_named(state, admitted, ref):
-        if not use.dormant and each.version in (None, use.version):
+        if not use.dormant and each.version in (None, use.version) and not _is_disabled(state, use):
             context = names.context_of(each.subject)
             return subjects.source(subjects.schema(context, schema_id), context)
     return None
@@ -71,10 +72,12 @@ def why_refused(state: State, admitted: Sequence[Admitted], ref: SchemaRef, part
     more = f" or {len(admitted) - NAMED_SUBJECTS} more" if len(admitted) > NAMED_SUBJECTS else ""
     takes = f"this topic takes {listed}{more}{' for keys' if part == 'key' else ''}"
     if own := [use for _, _, use in _versions_named(state, admitted, ref)]:
-        use = min(own, key=lambda use: use.dormant)
+        use = min(own, key=lambda use: (use.dormant, not _is_disabled(state, use)))
         it_is = f'{named} is version {use.version} of "{use.name}"'
         if use.dormant:
             return "deleted_version", f"{it_is}, which is deleted. Write with a live version."
+        if _is_disabled(state, use):
+            return "disabled_version", f"{it_is}, which is disabled. Write with another, or enable it."
         return (
             "wrong_version",
             f"{it_is}, and {takes}. Write with that, or apply the subject without a version.",
@@ -91,6 +94,11 @@ def why_refused(state: State, admitted: Sequence[Admitted], ref: SchemaRef, part
             it_is = f'{named} is version {holder.version} of "{holder.subject}"'
             return "wrong_subject", f"{it_is}, and {takes}.{way_out}"
     return "unknown_schema", f"{named} is not registered, and {takes}. Check the producer's registry URL."
+
+
+def _is_disabled(state: State, use: Use) -> bool:
+    version = VERSIONS.get(state, use.name, use.version or 0)
+    return version is not None and version.disabled
 
 
 def _versions_named(

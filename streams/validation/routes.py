@@ -1,6 +1,8 @@
 """One binding as this worker sees it: its checks, and the state of its three topics in Kafka."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+
+from confluent_kafka import Message
 
 from registry.alerts.findings import Stall
 from registry.bindings import positions
@@ -10,6 +12,7 @@ from registry.errors import SchemalogError
 from registry.kafka.admin import Admin, TopicInfo
 from registry.log.replica import Replica
 from streams.validation.contracts import Contract
+from streams.validation.cutoffs import Cutoffs, Place, StillEnabled
 from streams.validation.sorting import Sink, Sinks, Sorter
 
 Survey = Mapping[str, TopicInfo | SchemalogError | None]
@@ -49,8 +52,8 @@ class Route:
     def rebind(self, binding: Binding) -> None:
         """Survey its topics before the next use."""
         self.binding = binding
-        self._value = Contract(self._replica, binding.value, "value")
-        self._key = Contract(self._replica, [binding.key], "key") if binding.key else None
+        self._cutoffs = Cutoffs(self._replica, binding)
+        self._contracts: dict[frozenset[Place], tuple[Contract, Contract | None]] = {}
         self._sinks = None
 
     def see(self, survey: Survey) -> Stall | None:
@@ -74,9 +77,20 @@ class Route:
         return news
 
     def sorter(self) -> Sorter:
-        revision = self._replica.head.revision
-        check_key = self._key.current_check() if self._key else None
-        return Sorter(self.binding.topic, revision, self._value.current_check(), check_key, self.sinks())
+        return Sorter(self.binding.topic, self._replica.head.revision, self.sinks())
+
+    def sort(self, sorter: Sorter, partition: int, records: Sequence[Message]) -> None:
+        assert self.source, "only a route with a source is read"
+        for still_enabled, stretch in self._cutoffs.stretches(self.source.topic_id, partition, records):
+            value, key = self._contracts.get(still_enabled) or self._new_contracts(still_enabled)
+            sorter.sort(partition, stretch, value.current_check(), key.current_check() if key else None)
+
+    def _new_contracts(self, still_enabled: frozenset[Place]) -> tuple[Contract, Contract | None]:
+        binding = self.binding
+        replica = StillEnabled(self._replica, still_enabled) if still_enabled else self._replica
+        value = Contract(replica, binding.value, "value")
+        key = Contract(replica, [binding.key], "key") if binding.key else None
+        return self._contracts.setdefault(still_enabled, (value, key))
 
     def sinks(self) -> Sinks | None:
         """Fits the outputs to the source on first use, and again after any of the three has changed."""

@@ -41,24 +41,22 @@ class Sinks:
 class Sorter:
     """Without sinks it only observes."""
 
-    def __init__(
-        self, topic: str, revision: int, check_value: Check, check_key: Check | None, sinks: Sinks | None
-    ) -> None:
+    def __init__(self, topic: str, revision: int, sinks: Sinks | None) -> None:
         self.transaction = Transaction()
         self.causes = Causes()
         self.checked = 0
         self.met_size_limit = False  # whether a limit changed what became of some record
         self._topic = topic
         self._revision = revision
-        self._check_value = check_value
-        self._check_key = check_key
         self._sinks = sinks
         for sink in (sinks.valid, sinks.dlq) if sinks else ():
             self.transaction.topics[sink.topic] = sink.info
             self.transaction.size_limit = min(self.transaction.size_limit, sink.size_limit)
 
-    def sort(self, partition: int, records: Sequence[Message]) -> None:
-        check_value, check_key, write = self._check_value, self._check_key, self.transaction.writes.append
+    def sort(
+        self, partition: int, records: Sequence[Message], check_value: Check, check_key: Check | None
+    ) -> None:
+        write = self.transaction.writes.append
         valid = self._sinks.valid if self._sinks else None
         topic, room = (valid.topic, valid.size_limit - _RECORD_OVERHEAD_BYTES) if valid else ("", 0)
         headers: Any

@@ -246,7 +246,7 @@ class Worker:
         def sort() -> Sorter:
             sorter = route.sorter()
             for where, run in share.items():
-                sorter.sort(where[1], run.records)
+                route.sort(sorter, where[1], run.records)
                 sorter.transaction.offsets[where] = Committed(run.next_offset, route.mark or "")
             return sorter
 
