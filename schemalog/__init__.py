@@ -5,6 +5,7 @@ from registry.client.http import ApiError, IncompatibleSchema
 from registry.client.schemas import Reference
 from registry.errors import SchemalogError, Unavailable
 from registry.formats.base import BadPayload, InvalidSchema
+from registry.payloads.files.model import UnclearFile
 
 __all__ = [
     "ApiError",
@@ -15,4 +16,5 @@ __all__ = [
     "Reference",
     "SchemalogError",
     "Unavailable",
+    "UnclearFile",
 ]

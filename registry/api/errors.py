@@ -18,6 +18,7 @@ from registry.log.base import Damage
 from registry.log.group import RecordTooLarge
 from registry.log.secrets import WrongSecretKey
 from registry.log.writer import NotWriter
+from registry.payloads.files.model import UnclearFile
 from registry.services.changes import FutureRevision
 from registry.services.core import NeedsKafka
 from registry.subjects import errors as subjects
@@ -70,6 +71,7 @@ CODES: dict[type[SchemalogError], tuple[int, str]] = {
     RecordTooLarge: (42209, "too_large"),
     subjects.InvalidRuleSet: (42210, "invalid_rule_set"),
     subjects.ContextNotEmpty: (42211, "context_not_empty"),
+    UnclearFile: (422, "unclear_file"),
     NeedsKafka: (422, "needs_kafka"),
     Refusal: (422, "refused"),
     Overloaded: (429, "overloaded"),

@@ -1,0 +1,124 @@
+"""Picks the reader for a file and counts its verdicts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import IO, assert_never
+
+from registry.formats.base import ROOT_PATH, BadPayload, Schema
+from registry.formats.providers.base import Payload
+from registry.formats.text import BadText, open_text
+from registry.formats.types import model as t
+from registry.formats.types.walk import CannotConvert
+from registry.payloads.files import csv_records, json_records, xml_records
+from registry.payloads.files.model import BrokenFile, FileFormat, Options, RecordError, Report, Verdicts
+from registry.payloads.files.opening import AVRO_MAGIC, Opened, tell_format
+from registry.payloads.framed import MAX_PAYLOAD_BYTES, FramedPayloads
+from registry.payloads.framing import SchemaRef
+from registry.payloads.plain import PlainPayloads
+from registry.payloads.values import ValueChecker
+
+_PROGRESS_RECORDS = 200
+_TEXT_FORMATS = ("json", "csv", "xml")
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """What to check against. `resolve` gives the schema that a framed payload names, or raises BadPayload."""
+
+    schema: Schema
+    payload: Payload | None
+    resolve: Callable[[SchemaRef], Schema]
+
+
+def check_file(
+    stream: IO[bytes],
+    target: Target,
+    options: Options,
+    *,
+    name: str = "",
+    declared: FileFormat | None = None,
+    max_unpacked_bytes: int | None = None,
+    on_progress: Callable[[Report], None] | None = None,
+) -> Report:
+    """Damage counts as one invalid record, and ends the check. Raises UnclearFile rather than guess.
+
+    `declared` is what a media type says. A server gives `max_unpacked_bytes`, which also has Arrow and
+    Parquet opened in a process of their own. `stream` need not be seekable, and is left open.
+    """
+    report = Report()
+    try:
+        opened = Opened(stream, max_unpacked_bytes)
+        if not opened.head and options.format not in ("avro", "protobuf"):  # their empty value is a record
+            raise BrokenFile("The file is empty.")
+        format = options.format or tell_format(opened.head, name, declared or target.payload)
+        if not options.format and declared in _TEXT_FORMATS and format in _TEXT_FORMATS:
+            format = declared or format
+        for record, (line, fault) in enumerate(_verdicts(opened, format, target, options), 1):
+            if fault is None:
+                report.valid += 1
+            else:
+                report.invalid += 1
+                if len(report.errors) < options.max_errors:
+                    report.errors.append(RecordError(record, fault.path, fault.reason, line))
+            if on_progress and not record % _PROGRESS_RECORDS:
+                on_progress(report)
+    except BrokenFile as damage:
+        _stop(report, str(damage), damage.line)
+    except BadText as damage:
+        _stop(report, str(damage).replace("as UTF-8.", "as UTF-8, or give --encoding."), None)
+    return report
+
+
+def _stop(report: Report, message: str, line: int | None) -> None:
+    report.invalid += 1
+    report.stopped_early = True
+    report.errors.append(RecordError(report.valid + report.invalid, ROOT_PATH, message, line))
+
+
+def _verdicts(opened: Opened, format: FileFormat, target: Target, options: Options) -> Verdicts:
+    schema = target.schema
+    match format:
+        case "json" | "jsonl":
+            checker = ValueChecker(schema)
+            open_arrays = format == "json" and not _takes_arrays(checker)
+            text = open_text(opened.stream, options.encoding)
+            return json_records.verdicts(text, checker.check_json, open_arrays=open_arrays)
+        case "csv":
+            return csv_records.verdicts(
+                open_text(opened.stream, options.encoding), ValueChecker(schema), options
+            )
+        case "xml":
+            return xml_records.verdicts(opened, ValueChecker(schema), options)
+        case "avro" if opened.head.startswith(AVRO_MAGIC):
+            from registry.payloads.files import avro_records
+
+            return avro_records.verdicts(opened.stream, schema)
+        case "avro" | "protobuf":
+            return _one_payload(opened, PlainPayloads(schema, format))
+        case "framed":
+            return _one_payload(opened, FramedPayloads(target.resolve))
+        case "parquet" | "arrow":
+            from registry.payloads.files import columnar_records
+
+            return columnar_records.verdicts(opened, format, schema)
+    assert_never(format)
+
+
+def _takes_arrays(checker: ValueChecker) -> bool:
+    try:
+        root = checker.type
+    except CannotConvert:
+        return False
+    return any(isinstance(each, t.List) for each in (root.options if isinstance(root, t.Union) else (root,)))
+
+
+def _one_payload(opened: Opened, payloads: PlainPayloads | FramedPayloads) -> Verdicts:
+    data = opened.stream.read(MAX_PAYLOAD_BYTES + 1)
+    if len(data) > MAX_PAYLOAD_BYTES:
+        raise BrokenFile(f"The payload has more than {MAX_PAYLOAD_BYTES:,} bytes, which is the limit.")
+    try:
+        payloads.check(data, None)
+    except BadPayload as fault:
+        yield None, fault
+    else:
+        yield None, None

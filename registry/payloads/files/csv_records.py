@@ -1,0 +1,182 @@
+"""Turns CSV rows into the values that a schema's columns describe, and checks them."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import IO, Any
+
+from registry.formats.base import ROOT_PATH, BadPayload
+from registry.formats.types import model as t
+from registry.formats.yaml_text import clip
+from registry.payloads.files import spellings
+from registry.payloads.files.conventions import Convention, Misfit, settled
+from registry.payloads.files.csv_rows import loosely, read_table
+from registry.payloads.files.model import Options, UnclearFile, Verdicts
+from registry.payloads.values import ValueChecker, from_text
+
+Path = tuple[str, ...]
+
+_NUMBERS = (t.Integer, t.Float, t.Decimal)
+_TEXTS = (t.String, t.Enum, t.Anything, t.Union, t.Binary)  # in which "NULL" or "-" may be a value
+_STEP = re.compile(r"[.\[]")
+_ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)?")
+_DAY_NUMBER = re.compile(r"[0-9]{5}([.,][0-9]{1,20})?")
+_ZERO_FRACTION = re.compile(r"(?<=[0-9])\.0+$")
+_PLAIN_FRACTION = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
+
+
+@dataclass(frozen=True, slots=True)
+class _Column:
+    index: int
+    path: Path
+    type: t.Type
+    spell: Callable[[str], str] | None
+    empty_is_null: bool  # else an empty cell is an absent field
+
+
+def verdicts(text: IO[str], checker: ValueChecker, options: Options) -> Verdicts:
+    root = checker.type
+    names = _Names(root)
+    wanted = clip(", ".join(field.name for field in root.fields)) if isinstance(root, t.Struct) else ""
+    table = read_table(text, options, lambda name: not wanted or bool(names.locate(name)), wanted)
+    required = {path for path, field in checker.json_schema.fields().items() if field.required}
+    columns, conventions = [], {}
+    for index, name, path, type_ in _located(table.header, names):
+        if convention := _convention(name, type_, table.delimiter, options):
+            conventions[index] = convention
+        is_null = type_.nullable and len(path) == 1 and path[0] in required
+        columns.append(_Column(index, path, type_, _speller(type_, convention), is_null))
+    for line, cells in settled(table.rows, conventions):
+        try:
+            if isinstance(cells, str):
+                raise BadPayload(ROOT_PATH, "malformed_row", cells)
+            checker.check(_record(columns, cells))
+        except BadPayload as fault:
+            yield line, fault
+        else:
+            yield line, None
+
+
+def _record(columns: list[_Column], cells: list[str]) -> dict[str, Any]:
+    record: dict[str, Any] = {}
+    for column in columns:
+        text = cells[column.index] if column.index < len(cells) else ""
+        if not isinstance(column.type, t.String):
+            text = text.strip()
+            if len(text) < 5 and text.lower() in spellings.NULLS and not isinstance(column.type, _TEXTS):
+                text = ""
+        if not text and not column.empty_is_null:
+            continue
+        holder = record
+        for step in column.path[:-1]:
+            holder = holder.setdefault(step, {})
+        holder[column.path[-1]] = _value(column, text) if text else None
+    return record
+
+
+def _value(column: _Column, text: str) -> Any:
+    try:
+        return from_text(column.type, column.spell(text) if column.spell else text)
+    except Misfit as misfit:
+        raise BadPayload(".".join(column.path), "misspelled", str(misfit)) from None
+
+
+class _Names:
+    """Finds a header's field: by its exact name, else loosely, else as a dotted path."""
+
+    def __init__(self, root: t.Type) -> None:
+        self._root = root
+        self._indexes: dict[int, dict[str, t.Field]] = {}
+
+    def locate(self, name: str) -> tuple[Path, t.Type] | None:
+        path: Path = ()
+        type_ = self._root
+        while isinstance(type_, t.Struct):
+            if field := self._field(type_, name):
+                return (*path, field.name), field.type
+            first, dot, name = name.partition(".")
+            if not dot or not (field := self._field(type_, first)):
+                return None
+            path, type_ = (*path, field.name), field.type
+        return ((*path, name), type_.values) if isinstance(type_, t.Map) else None
+
+    def _field(self, struct: t.Struct, name: str) -> t.Field | None:
+        if id(struct) not in self._indexes:
+            uses = Counter(loosely(field.name) for field in struct.fields)
+            loose = {key: field for field in struct.fields if (key := loosely(field.name)) and uses[key] == 1}
+            self._indexes[id(struct)] = loose | {field.name: field for field in struct.fields}
+        index = self._indexes[id(struct)]
+        return index.get(name) or index.get(loosely(name))
+
+
+def _located(header: list[str], names: _Names) -> Iterable[tuple[int, str, Path, t.Type]]:
+    """A column that the schema does not list is kept as text, for a closed schema to refuse."""
+    taken: dict[Path, str] = {}
+    parents: dict[Path, str] = {}
+    for index, name in enumerate(header):
+        if not name:
+            continue
+        found = names.locate(name)
+        if not found and (outer := names.locate(_STEP.split(name)[0])) and isinstance(outer[1], t.List):
+            hint = f'Write the whole list as JSON in one column, "{clip(outer[0][-1])}".'
+            raise UnclearFile(f'The column "{clip(name)}" is one item of a list.', hint)
+        path, type_ = found or ((name,), t.String())
+        prefixes = [path[:length] for length in range(1, len(path) + 1)]
+        rival = parents.get(path) or next((taken[each] for each in prefixes if each in taken), None)
+        if rival and found:
+            message = f'The columns "{clip(rival)}" and "{clip(name)}" both hold "{clip(".".join(path))}".'
+            raise UnclearFile(message, "Remove or rename one.")
+        taken[path] = name
+        parents.update(dict.fromkeys(prefixes[:-1], name))
+        yield index, name, path, type_
+
+
+def _convention(name: str, type_: t.Type, delimiter: str, options: Options) -> Convention | None:
+    if isinstance(type_, _NUMBERS):
+
+        def standard(text: str) -> str | None:
+            """Where commas divide cells, 1.234 is the standard spelling, and a whole 1,234 the usual one."""
+            return "point" if delimiter == "," and ("," not in text or isinstance(type_, t.Integer)) else None
+
+        marks = frozenset([options.decimal] if options.decimal else ["point", "comma"])
+        return Convention(name, "--decimal", spellings.number_readings, marks, standard)
+    if isinstance(type_, t.Date | t.Timestamp):
+        orders = frozenset([options.date_order] if options.date_order else ["dmy", "mdy"])
+        if isinstance(type_, t.Date):
+            return Convention(name, "--date-order", lru_cache(1024)(spellings.date_readings), orders)
+        return Convention(name, "--date-order", _timestamp_readings, orders)
+    return None
+
+
+def _timestamp_readings(text: str) -> spellings.Readings:
+    if _ISO_MOMENT.fullmatch(text):
+        return {"dmy": text, "mdy": text, "ymd": text}
+    return spellings.timestamp_readings(text)
+
+
+def _speller(type_: t.Type, convention: Convention | None) -> Callable[[str], str] | None:
+    if convention and isinstance(type_, _NUMBERS):
+
+        def number(text: str) -> str:
+            if text.isdigit() and text.isascii():
+                return text
+            if not ("point" in convention.possible and _PLAIN_FRACTION.fullmatch(text)):
+                text = convention.spell(text)
+            return _ZERO_FRACTION.sub("", text) if isinstance(type_, t.Integer) else text
+
+        return number
+    if isinstance(type_, t.Boolean):
+        return lambda text: spellings.TRUTHS.get(text.lower(), text)
+    if isinstance(type_, t.Time):
+        return lambda text: spellings.time_of_day(text) or text
+    if convention is None:
+        return None
+
+    def moment(text: str) -> str:
+        if _DAY_NUMBER.fullmatch(text):
+            raise Misfit(f"{text} looks like a spreadsheet's day number. Format the column as a date.")
+        return convention.spell(text)
+
+    return moment
