@@ -4,12 +4,12 @@ import threading
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
 from confluent_kafka import (
-    ConsumerGroupTopicPartitions,
+    Consumer,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -202,17 +202,30 @@ class Admin:
             self._client.list_topics(topic, timeout=TIMEOUT_S / 2)
             return ask()
 
+    # The admin calls meant for groups go to the coordinator by a path on which librdkafka aborts the whole
+    # process when a connection drops (confluentinc/librdkafka#4605). These two take other paths.
+
     def group_client_ids(self, group: str) -> list[str]:
         with self._explaining(f'describe group "{group}"'):
-            asked = self._client.describe_consumer_groups([group], request_timeout=TIMEOUT_S)
-            return [member.client_id for member in asked[group].result().members]
+            found = self._client.list_groups(group, timeout=TIMEOUT_S)
+            if errors := [each.error for each in found if each.error]:
+                raise KafkaException(errors[0])
+        return [member.client_id for each in found for member in each.members]
 
-    def committed(self, group: str) -> dict[tuple[str, int], Committed]:
+    def committed(
+        self, group: str, partitions: Iterable[tuple[str, int]]
+    ) -> dict[tuple[str, int], Committed]:
         """By topic and partition."""
-        with self._explaining(f'read the offsets of group "{group}"'):
-            request = [ConsumerGroupTopicPartitions(group)]
-            asked = self._client.list_consumer_group_offsets(request, request_timeout=TIMEOUT_S)
-            found = asked[group].result().topic_partitions
+        wanted = [TopicPartition(*each) for each in partitions]
+        if not wanted:
+            return {}
+        # It never joins the group, and reading uncommitted it does not wait for a transaction in progress.
+        required = {"group.id": group, "enable.auto.commit": False, "isolation.level": "read_uncommitted"}
+        with (
+            self._explaining(f'read the offsets of group "{group}"'),
+            closing(Consumer(self._kafka.config(required=required))) as consumer,
+        ):
+            found = consumer.committed(wanted, TIMEOUT_S)
         return {(each.topic, each.partition): Committed.of(each) for each in found if each.offset >= 0}
 
     def _described(self, name: str, answer: Future[Any]) -> TopicInfo | SchemalogError | None:

@@ -7,15 +7,18 @@ from dataclasses import dataclass, replace
 from typing import Literal
 from uuid import uuid4
 
+from registry import formats
 from registry.bindings import decisions, positions
 from registry.bindings.decisions import Outcome, Reserved
-from registry.bindings.entities import BINDINGS, Admitted, Binding, Output, Role, Snapshot
+from registry.bindings.entities import BINDINGS, Admitted, Binding, Output, PayloadChoice, Role, Snapshot
 from registry.bindings.errors import InvalidBinding
 from registry.bindings.outputs import output_config, unfit
 from registry.errors import SchemalogError
+from registry.formats.providers.base import Payload
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin, TopicInfo
 from registry.log.commits import Caller, Decision
+from registry.payloads.framing import Part, payload_flag
 from registry.services.core import Core, NeedsKafka
 from registry.subjects import names
 from registry.subjects.entities import SUBJECTS, VERSIONS
@@ -37,6 +40,8 @@ class Apply:
     topic: str
     value: Sequence[Named]
     key: Named | None = None
+    payload: PayloadChoice | None = None  # None takes the schema's own
+    key_payload: PayloadChoice | None = None
     from_beginning: bool = False
     observe: bool = False
     valid_topic: str | None = None
@@ -49,6 +54,8 @@ async def apply(core: Core, caller: Caller, command: Apply) -> Outcome:
     topic = command.topic
     if command.observe and (command.valid_topic or command.dlq_topic):
         raise InvalidBinding("A binding that only observes has no output topics.", "Leave one of them out.")
+    if command.key_payload and not command.key:
+        raise InvalidBinding("A payload is named for keys, but no subject is.", "Name one with --key.")
     named: dict[Role, str | None] = {"valid": command.valid_topic, "dlq": command.dlq_topic}
     await core.catch_up()
     wanted = {} if command.observe else await core.read(lambda s: decisions.choose_outputs(s, topic, named))
@@ -60,7 +67,12 @@ async def apply(core: Core, caller: Caller, command: Apply) -> Outcome:
         value = tuple(dict.fromkeys(_admit(subjects, each) for each in command.value))
         return value, _admit(subjects, command.key) if command.key else None
 
-    await core.read(contract)  # before Kafka is asked about any name
+    def payloads(state: State) -> tuple[Payload | None, Payload | None]:
+        value, key = contract(state)
+        of_keys = _payload(Subjects(state), [key], command.key_payload, "key") if key else None
+        return _payload(Subjects(state), value, command.payload, "value"), of_keys
+
+    payload, key_payload = await core.study(payloads)  # before Kafka is asked about any name
     found = await asyncio.to_thread(_existing, admin, topic, output_topics)
 
     def reserve(state: State, now_ms: int) -> Decision:
@@ -84,6 +96,8 @@ async def apply(core: Core, caller: Caller, command: Apply) -> Outcome:
             time_ms=now_ms,
             value=value,
             key=key,
+            payload=payload,
+            key_payload=key_payload,
             valid=outputs.get("valid"),
             dlq=outputs.get("dlq"),
             start=start,
@@ -133,7 +147,13 @@ async def known_lags(core: Core, bindings: Sequence[Binding]) -> dict[str, int]:
 def lags(kafka: Kafka, admin: Admin, bindings: Sequence[Binding]) -> dict[str, int]:
     """For each topic that exists, the offsets between the validator's committed position and the end."""
     topics = admin.topics([binding.topic for binding in bindings])
-    committed = admin.committed(positions.validator_group(kafka))
+    partitions = [
+        (name, n)
+        for name, info in topics.items()
+        if isinstance(info, TopicInfo)
+        for n in range(info.partitions)
+    ]
+    committed = admin.committed(positions.validator_group(kafka), partitions)
     found = {}
     for binding in bindings:
         if isinstance(info := topics[binding.topic], TopicInfo):
@@ -164,6 +184,35 @@ def _admit(subjects: Subjects, named: Named) -> Admitted:
         subject=subject,
         version=subjects.version(subject, names.parse_version_or_label(named.version)).version,
     )
+
+
+def _payload(
+    subjects: Subjects, admitted: Sequence[Admitted], asked: PayloadChoice | None, part: Part
+) -> Payload | None:
+    """Refuses an encoding in which no record could fit one of the schemas."""
+    from registry.payloads.plain import PlainPayloads
+    from registry.payloads.values import UnsuitablePayload
+
+    versions = []
+    for each in admitted:
+        bare = None if each.version else subjects.latest(each.subject) or subjects.newest(each.subject)
+        versions.append(bare or subjects.version(each.subject, each.version or "latest"))
+    payload = None if asked == "framed" else asked or versions[0].payload
+    for version in versions:
+        if asked is None and version.payload != payload:
+            raise InvalidBinding(
+                f'By default "{versions[0].subject}" is sent as {payload or "framed"}, and '
+                f'"{version.subject}" as {version.payload or "framed"}.',
+                f"Choose one for the topic with {payload_flag(part)}.",
+            )
+        if payload:
+            source = subjects.source(subjects.schema_of(version), version.context)
+            try:
+                PlainPayloads(formats.parse(source), payload)
+            except UnsuitablePayload as why:
+                message = f'"{version.subject}" cannot be applied with {payload_flag(part)} {payload}.'
+                raise InvalidBinding(f"{message} {why.message}", why.hint) from None
+    return payload
 
 
 def _target(admitted: Admitted) -> bytes:

@@ -52,8 +52,9 @@ def await_progress(stack, topic):
     """Until every partition's committed position has moved."""
 
     def offsets():
-        committed = stack.admin.committed(validator_group(stack.kafka))
-        return [committed.get((topic, n), (0,))[0] for n in range(PARTITIONS)]
+        partitions = [(topic, n) for n in range(PARTITIONS)]
+        committed = stack.admin.committed(validator_group(stack.kafka), partitions)
+        return [committed.get(where, (0,))[0] for where in partitions]
 
     before = offsets()
     wait_until(lambda: all(now > then for now, then in zip(offsets(), before, strict=True)), what="progress")
