@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
@@ -36,6 +36,14 @@ class _DaemonThread(WorkerThread):
         super().start()
 
 
+async def rewind(consumer: AIOKafkaConsumer, changelogs: Collection[str]) -> Mapping[TP, int]:
+    """aiokafka does not seek to an offset that is 0 or missing, so what a rebalance dropped would be lost."""
+    committed: Mapping[TP, int] = await consumer.seek_to_committed()
+    if unread := [where for where, at in committed.items() if not at and where.topic not in changelogs]:
+        await consumer.seek_to_beginning(*unread)
+    return committed
+
+
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
     Worker = _DaemonThread
 
@@ -63,6 +71,10 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             await asyncio.wait_for(super().on_thread_stop(), LEAVE_GROUP_S)
         if self._consumer is not None:
             await self._consumer._client.close()
+
+    async def seek_to_committed(self) -> Mapping[TP, int]:
+        rewound = self.call_thread(rewind, self._ensure_consumer(), self.app.tables.changelog_topics)
+        return cast(Mapping[TP, int], await rewound)
 
     def verify_event_path(self, now: float, tp: TP) -> None:
         """Faust would log a quiet topic as an error."""
