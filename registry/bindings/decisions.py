@@ -136,7 +136,8 @@ def remove(state: State, topic: str, subject: str | None, target_of: TargetOf) -
         )
     value = tuple(each for each in previous.value if each.subject != subject)
     key = None if previous.key and previous.key.subject == subject else previous.key
-    return _replace(state, previous, previous.model_copy(update={"value": value, "key": key}), target_of)
+    left = {"value": value, "key": key, "key_payload": previous.key_payload if key else None}
+    return _replace(state, previous, previous.model_copy(update=left), target_of)
 
 
 def _kept(old: Output | None, new: Output) -> Output:

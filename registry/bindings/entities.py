@@ -2,9 +2,11 @@
 
 from typing import Literal
 
+from registry.formats.providers.base import Payload
 from registry.views.table import Model, Table
 
 Role = Literal["valid", "dlq"]
+PayloadChoice = Literal["framed", Payload]
 
 
 class Admitted(Model):
@@ -40,6 +42,8 @@ class Binding(Model):
     time_ms: int
     value: tuple[Admitted, ...]
     key: Admitted | None = None
+    payload: Payload | None = None  # how values are encoded; None is Confluent's framing
+    key_payload: Payload | None = None
     valid: Output | None = None  # both outputs are None while only observing
     dlq: Output | None = None
     start: Snapshot | None = None  # None if the topic did not exist yet

@@ -1,11 +1,12 @@
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from registry.cli import options, output
 
 Json = Mapping[str, Any]
+Payload = Literal["framed", "json", "xml", "avro", "protobuf", "arrow", "parquet"]
 
 app = typer.Typer()
 
@@ -30,6 +31,17 @@ def apply(
         list[str] | None, typer.Option(metavar="NAME", help="Admit another subject too. Repeatable.")
     ] = None,
     key: Annotated[str | None, typer.Option(metavar="NAME", help="Check keys against this subject.")] = None,
+    payload: Annotated[
+        Payload | None,
+        typer.Option(
+            case_sensitive=False,
+            help="How values are encoded: framed by a Confluent serializer, or plain.",
+            show_default="json for columns, else the provider's",
+        ),
+    ] = None,
+    key_payload: Annotated[
+        Payload | None, typer.Option(case_sensitive=False, help="The same for keys, with --key.")
+    ] = None,
     from_beginning: Annotated[
         bool, typer.Option("--from-beginning", help="Also check the records already in the topic.")
     ] = False,
@@ -46,12 +58,16 @@ def apply(
     """Check a topic's records against a schema. Applying again changes the contract, not the position."""
     if observe and (valid_topic or dlq_topic):
         raise typer.BadParameter("--observe writes no outputs, so it takes no --valid-topic or --dlq-topic.")
+    if key_payload and not key:
+        raise typer.BadParameter("--key-payload needs --key.")
     with options.connect(url) as client:
         outcome = client.apply_schema(
             name,
             topic,
             also=also or (),
             key=key,
+            payload=payload,
+            key_payload=key_payload,
             from_beginning=from_beginning,
             observe=observe,
             valid_topic=valid_topic,
@@ -101,6 +117,7 @@ def list_bindings(
         (
             each["topic"],
             ", ".join(map(_spelled, each["value"])),
+            each["payload"],
             each["key"] and _spelled(each["key"]),
             each["valid_topic"] or "(observing)",
             each["dlq_topic"],
@@ -108,7 +125,7 @@ def list_bindings(
         )
         for each in found
     ]
-    output.print_table(("TOPIC", "VALUE", "KEY", "VALID", "DLQ", "LAG"), rows)
+    output.print_table(("TOPIC", "VALUE", "PAYLOAD", "KEY", "VALID", "DLQ", "LAG"), rows)
 
 
 def _applied(outcome: Json, from_beginning: bool) -> Iterator[str]:
@@ -132,8 +149,12 @@ def _applied(outcome: Json, from_beginning: bool) -> Iterator[str]:
         yield "Checking starts with the oldest record in the topic."
     else:
         yield "Checking starts with the next record sent; those already in the topic are passed over."
-    for part, admitted in (("value", binding["value"][0]), ("key", binding["key"])):
-        if admitted and admitted["subject"] != f"{topic}-{part}":
+    parts = (
+        ("value", binding["value"][0], binding["payload"]),
+        ("key", binding["key"], binding["key_payload"]),
+    )
+    for part, admitted, payload in parts:
+        if payload == "framed" and admitted["subject"] != f"{topic}-{part}":
             yield (
                 f'Serializers that look up associations find "{admitted["subject"]}" by themselves.\n'
                 f'Others use "{topic}-{part}": set their subject name strategy, or make it an alias with '
@@ -142,8 +163,16 @@ def _applied(outcome: Json, from_beginning: bool) -> Iterator[str]:
 
 
 def _contract(binding: Json) -> str:
-    values = " or ".join(map(_described, binding["value"]))
-    return f"{values}, with keys of {_described(binding['key'])}" if binding["key"] else values
+    values = " or ".join(map(_described, binding["value"])) + _encoded(binding["payload"])
+    if not binding["key"]:
+        return values
+    return f"{values}, with keys of {_described(binding['key'])}{_encoded(binding['key_payload'])}"
+
+
+def _encoded(payload: str) -> str:
+    if payload == "framed":
+        return ""
+    return f" as plain {payload.upper() if payload in ('json', 'xml') else payload.title()}"
 
 
 def _described(admitted: Json) -> str:

@@ -27,15 +27,22 @@ class BindingCalls(Calls):
         *,
         also: str | Sequence[str] = (),
         key: str | None = None,
+        payload: str | None = None,
+        key_payload: str | None = None,
         from_beginning: bool = False,
         observe: bool = False,
         valid_topic: str | None = None,
         dlq_topic: str | None = None,
     ) -> dict[str, Any]:
-        """Has the topic checked against `name`. It, `also` and `key` are each NAME or NAME@VERSION."""
+        """Has the topic checked against `name`. It, `also` and `key` are each NAME or NAME@VERSION.
+
+        A payload is framed, json, xml, avro, protobuf, arrow or parquet. The default is the schema's own.
+        """
         body = {
             "value": [_choice(each) for each in (name, *([also] if isinstance(also, str) else also))],
             "key": None if key is None else _choice(key),
+            "payload": payload,
+            "key_payload": key_payload,
             "from_beginning": from_beginning,
             "observe": observe,
             "valid_topic": valid_topic,

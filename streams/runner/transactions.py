@@ -5,9 +5,11 @@ it is then known only from the committed offsets, so a caller must read those ag
 """
 
 import secrets
+import threading
 import time
 from collections import deque
 from collections.abc import Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from itertools import starmap
 from typing import Any, NamedTuple
@@ -159,7 +161,7 @@ class _Sender:
         self._deliver(transaction.topics, admin)
         if transaction.offsets:
             offsets = [TopicPartition(*where, *at) for where, at in transaction.offsets.items()]
-            producer.send_offsets_to_transaction(offsets, generation, TRANSACTION_S)
+            _send_offsets(producer, offsets, generation)
         producer.commit_transaction(TRANSACTION_S)
 
     def close(self) -> None:
@@ -168,7 +170,7 @@ class _Sender:
         del self._producer
 
     def _deliver(self, topics: Mapping[str, TopicInfo], admin: Admin) -> None:
-        """The producer would wait out its time-out for a deleted topic, and for ever for a lost leader."""
+        """For a deleted topic the producer would wait out its time-out, and every other write with it."""
         deadline = time.monotonic() + TRANSACTION_S
         while self._producer.flush(SLOW_WRITE_S) and not self._refusals:
             if time.monotonic() > deadline:
@@ -183,3 +185,26 @@ class _Sender:
             if self._known.get(name) != info:
                 self._producer.list_topics(name, timeout=TRANSACTION_S)
                 self._known[name] = info
+
+
+def _send_offsets(producer: Producer, offsets: list[TopicPartition], generation: object) -> None:
+    """librdkafka overruns this call's time-out if the coordinator shuts down meanwhile.
+
+    So it runs in a thread that can be left behind. The next producer fences whatever that one still sends.
+    """
+    sent: Future[KafkaError | None] = Future()
+
+    def send() -> None:
+        try:
+            producer.send_offsets_to_transaction(offsets, generation, TRANSACTION_S)
+        except KafkaException as failure:  # not kept: its traceback would keep the producer alive
+            sent.set_result(failure.args[0])
+        else:
+            sent.set_result(None)
+
+    threading.Thread(target=send, name="send offsets", daemon=True).start()
+    try:
+        if error := sent.result(TRANSACTION_S):
+            raise KafkaException(error)
+    except TimeoutError:
+        raise Unavailable(f"Kafka did not take the offsets within {TRANSACTION_S} s.") from None

@@ -23,7 +23,11 @@ async def associations_of_topic(call: TheCall) -> Response:
         or (call.query.get("lifecycle") or "WEAK").upper() != "WEAK"
     ):
         return reply([])
-    parts = {"key": binding.key, "value": binding.value[0]}
+    # What a serializer writes is framed, which a plain binding refuses.
+    parts = {
+        "key": None if binding.key_payload else binding.key,
+        "value": None if binding.payload else binding.value[0],
+    }
     asked = call.query.getlist("associationType") or parts
     associations = [
         {

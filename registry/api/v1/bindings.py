@@ -5,7 +5,7 @@ from pydantic import ConfigDict, Field
 
 from registry.api.routes import Policy, Routes, TheCaller, TheCore
 from registry.bindings.decisions import Outcome
-from registry.bindings.entities import Admitted, Binding
+from registry.bindings.entities import Admitted, Binding, PayloadChoice
 from registry.services import bindings
 from registry.subjects.names import MAX_NAME_CHARACTERS
 from registry.views.table import Model
@@ -32,6 +32,10 @@ class SubjectChoice(_Body):
 class BindingRequest(_Body):
     value: list[SubjectChoice] = Field(min_length=1, max_length=MAX_SUBJECTS)
     key: SubjectChoice | None = None
+    payload: PayloadChoice | None = Field(
+        None, description="How values are encoded. Null is the schema's own."
+    )
+    key_payload: PayloadChoice | None = None
     from_beginning: bool = Field(False, description="Counts only if the topic is not bound yet.")
     observe: bool = Field(False, description="Raise alerts, but write no output topics.")
     valid_topic: str | None = None
@@ -44,6 +48,8 @@ class TopicBinding(Model):
     time_ms: int
     value: tuple[Admitted, ...]
     key: Admitted | None
+    payload: PayloadChoice
+    key_payload: PayloadChoice | None = Field(description="Null if keys are not checked.")
     observe: bool
     valid_topic: str | None
     dlq_topic: str | None
@@ -54,6 +60,8 @@ class TopicBinding(Model):
     @classmethod
     def of(cls, binding: Binding, **more: object) -> Self:
         derived = {
+            "payload": binding.payload or "framed",
+            "key_payload": binding.key and (binding.key_payload or "framed"),
             "observe": not binding.outputs,
             "valid_topic": binding.valid and binding.valid.topic,
             "dlq_topic": binding.dlq and binding.dlq.topic,

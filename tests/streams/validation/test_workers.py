@@ -27,7 +27,11 @@ def stack(kafka, tmp_path):
 @contextmanager
 def steady_load(stack, topic):
     """Sends numbered records, a tenth of them bad, until the block ends."""
-    config = {"enable.idempotence": True, "topic.metadata.refresh.interval.ms": 1000}
+    config = {
+        "enable.idempotence": True,
+        "queue.buffering.max.messages": 0,
+        "topic.metadata.refresh.interval.ms": 1000,
+    }
     producer, stop = Producer(stack.kafka.config(config)), threading.Event()
     good = stack.good()
 
