@@ -9,14 +9,16 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match
 from starlette.types import ASGIApp
 
-from registry.api import health
+from registry.api import health, metrics
 from registry.api.confluent import associations, schemas, server, settings, subjects
 from registry.api.errors import HttpError, error_response
 from registry.api.forwarding import Forwarder
-from registry.api.front import Front, Observe, is_confluent
+from registry.api.front import Front, is_confluent
 from registry.api.gate import gated
-from registry.api.v1 import alerts, backup, bindings, changes, importing
+from registry.api.v1 import alerts, backup, bindings, changes, contracts, importing, status, validate
+from registry.api.v1 import subjects as v1_subjects
 from registry.services.core import Core
+from registry.services.status import Lookout
 
 MODULES = (
     schemas,
@@ -24,23 +26,29 @@ MODULES = (
     settings,
     server,
     health,
+    metrics,
+    status,
     changes,
     importing,
     backup,
     alerts,
+    contracts,
+    v1_subjects,
+    validate,
     bindings,
     associations,
 )
 ROUTES = [route for module in MODULES for route in module.routes.table]
 
 
-def create_app(core: Core, observe: Observe = lambda route, status, seconds: None) -> ASGIApp:
-    forwarder = Forwarder(core)
+def create_app(core: Core, measured: metrics.NodeMetrics) -> ASGIApp:
+    forwarder, lookout = Forwarder(core), Lookout(core)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
         await forwarder.close()
+        await lookout.close()
 
     app = FastAPI(
         title="schemalog",
@@ -51,7 +59,7 @@ def create_app(core: Core, observe: Observe = lambda route, status, seconds: Non
         lifespan=lifespan,
         exception_handlers={HTTPException: _no_such_route},
     )
-    app.state.core = core
+    app.state.core, app.state.lookout, app.state.metrics = core, lookout, measured
     for route in ROUTES:
         app.router.add_api_route(
             route.path,
@@ -60,7 +68,7 @@ def create_app(core: Core, observe: Observe = lambda route, status, seconds: Non
             route_class_override=gated(route, core, forwarder),
             **route.options,
         )
-    return Front(app, core.replica, observe)
+    return Front(app, core.replica, measured.observe)
 
 
 async def _no_such_route(request: Request, error: HTTPException) -> Response:

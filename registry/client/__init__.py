@@ -9,6 +9,9 @@ from registry.client.changes import ChangeCalls
 from registry.client.http import Http
 from registry.client.payloads import PayloadCalls
 from registry.client.schemas import SchemaCalls
+from registry.client.subjects import SubjectCalls
+from registry.client.status import StatusCalls
+from registry.client.validation import ValidationCalls
 
 
 class Client(
@@ -17,6 +20,9 @@ class Client(
     ChangeCalls,
     PayloadCalls,
     SchemaCalls,
+    SubjectCalls,
+    StatusCalls,
+    ValidationCalls,
 ):
     """A connection to schemalog. `url` is one URL or several, and defaults to SCHEMALOG_URL."""
 
