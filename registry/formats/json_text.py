@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
@@ -38,7 +39,8 @@ def dump(value: Any, *, sort_keys: bool = False) -> str:
             quoted = json.dumps(value, ensure_ascii=False)
             return _CONTROL_ESCAPE.sub(lambda found: found[0][:2] + found[0][2:].upper(), quoted)
         case Decimal():
-            return str(value)
+            text = str(value)
+            return "0" if text == "-0" else text  # which would be read back as an integer, without its sign
         case dict():
             keys = sorted(value, key=java_order) if sort_keys else value
             return "{" + ",".join([f"{dump(k)}:{dump(value[k], sort_keys=sort_keys)}" for k in keys]) + "}"
@@ -71,7 +73,9 @@ def refuse_deep_nesting(text: str) -> None:
 
 def _decimal(digits: str) -> Decimal:
     number = Decimal(digits)
-    if abs(number.adjusted()) > MAX_EXPONENT:
+    # With no digit after the point it is printed as an integer, and must be readable as one.
+    too_long = number.as_tuple().exponent == 0 and number.adjusted() >= sys.int_info.default_max_str_digits
+    if too_long or abs(number.adjusted()) > MAX_EXPONENT:
         raise ValueError(digits)
     return number
 

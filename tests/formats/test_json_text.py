@@ -14,6 +14,7 @@ REPRINTED = {
         "[1.0, 1.50, 1e3, 12345678901234567890123]",
         "[1.0,1.50,1E+3,12345678901234567890123]",
     ),
+    "a number that prints as an integer is one": ("[-0e0, -0.0e1, -0, 1.5e1]", "[0,0,0,15]"),
     "only controls and quotes are escaped": (r'"\u00e9\/\u001f\n\"\ud83d\ude00"', r'"é/\u001F\n\"😀"'),
     "text after a backslash is not an escape": (r'"\\u001f"', r'"\\u001f"'),
     "nesting up to the limit": (DEEPEST, DEEPEST),
@@ -26,6 +27,7 @@ REFUSED = [
     ("[NaN]", "NaN is not a JSON number"),
     ("1e999999", "too many digits"),
     ("1e" + "9" * 30, "too many digits"),
+    ("9" * 4400 + "e0", "too many digits"),
     ("9" * 5000, "too many digits"),
     (f"[{DEEPEST}]", "more than 200 levels"),
     ('{"a":' * 100_000, "more than 200 levels"),
@@ -36,6 +38,7 @@ REFUSED = [
 @pytest.mark.parametrize(("text", "expected"), REPRINTED.values(), ids=REPRINTED)
 def test_text_is_reprinted_as_jackson_prints_it(text, expected):
     assert json_text.dump(json_text.load(text)) == expected
+    assert json_text.dump(json_text.load(expected)) == expected
 
 
 @pytest.mark.parametrize(("text", "words"), REFUSED, ids=[words for _, words in REFUSED])

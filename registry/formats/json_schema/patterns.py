@@ -9,6 +9,8 @@ from typing import Any
 
 import jsonschema_rs
 
+from registry.formats.json_schema.extensions import FORMATS, KEYWORDS
+
 Test = Callable[[Any], bool]
 
 MAX_COMPILED_BYTES = 256 << 20
@@ -88,7 +90,12 @@ def compile_test(
     )
     document = {"$ref": f"#/schemas/{len(schemas)}", "schemas": [*schemas, entry]}
     return jsonschema_rs.Draft202012Validator(
-        document, offline=True, validate_formats=True, pattern_options=engine
+        document,
+        offline=True,
+        validate_formats=True,
+        pattern_options=engine,
+        formats=FORMATS,
+        keywords=KEYWORDS,
     ).is_valid
 
 

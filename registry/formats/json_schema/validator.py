@@ -6,6 +6,7 @@ from typing import Any
 
 from registry.formats.base import InvalidSchema
 from registry.formats.json_schema.documents import SCHEMA_LISTS, SCHEMA_MAPS, SINGLE_SCHEMAS
+from registry.formats.json_schema.extensions import make_bounds_exact
 from registry.formats.json_schema.nodes import KEYWORDS_OF_TYPE, UNIONS, Node
 from registry.formats.json_schema.patterns import MAX_UNANCHORED_CHARACTERS, Pattern, Test, compile_test
 from registry.formats.json_schema.values import is_number, show
@@ -70,6 +71,7 @@ class Validator:
                 schema[keyword] = value
             elif value:
                 schema[keyword] = [write_child(child) for child in value]
+        make_bounds_exact(schema)
         rest = schema.pop("additionalItems", None)
         if rest is not None and "prefixItems" in keywords:
             schema["items"] = rest
