@@ -10,6 +10,12 @@ from registry.formats.json_schema.values import clip
 _MAX_PATH_CHARACTERS = 1000
 _CONSUMERS_FIRST = "until consumers know it: add it under BACKWARD compatibility and update them first."
 _LENIENT = 'set "compatibilityPolicy": "LENIENT" in the subject\'s config'
+_KEYWORDS_DIFFER = "No record breaks, but the rules count the two keywords as different types."
+_MORE_CONSTS = 'to allow more values, put a "const" for each in an anyOf, and leave "type" outside it'
+_NOT_REQUIRED = 'Take it out of "required"'
+_DEFAULT = (
+    'A "default" lets it stay required, but only consumers that fill in defaults then read old records.'
+)
 
 
 class _Advice(NamedTuple):
@@ -41,8 +47,25 @@ _ADVICE = {
     ),
     "const": _Advice(
         "{Writer} fixes this value as {values}, and {reader} as another.",
-        'Keep {values}; to allow a second value, put both "const" schemas in an anyOf.',
+        f"Keep {{values}}; {_MORE_CONSTS}.",
         'Keep the old "const" value, which old consumers insist on.',
+    ),
+    "const to enum": _Advice(
+        '{Writer} fixes this value with "const", and {reader} lists it in an "enum". ' + _KEYWORDS_DIFFER,
+        f'Keep {{written}} as a "const"; {_MORE_CONSTS}.',
+        'Keep the "enum", with {written} as its only value.',
+    ),
+    "enum to const": _Advice(
+        '{Writer} lists this value in an "enum", and {reader} fixes it with "const". ' + _KEYWORDS_DIFFER,
+        'Keep the "enum", with {read} as its only value.',
+        'Keep "const": {read}.',
+    ),
+    "wrapped": _Advice(
+        "{Reader} has what {writer} allows here ({written}) as one branch of a union, but the rules match "
+        "those parts one by one against the branches, and so refuse it.",
+        'Widen it in place, as in "type": ["string", "null"] with null added to the "enum". Or, if no other '
+        "branch can match an old record, register this once with force=true.",
+        "Keep the union as it was.",
     ),
     "not": _Advice(
         '"not" rules out more in {reader} than in {writer}.',
@@ -53,6 +76,11 @@ _ADVICE = {
         "{Writer} uses {written} here, and {reader} uses {read}, which can refuse more.",
         "Keep {written}, or change it to anyOf.",
         "Keep {read}.",
+    ),
+    "combined type": _Advice(
+        "{Writer} allows {written} here, and {reader} expects {read}, which is built another way.",
+        "Write it as the old schema does, allowing {written}.",
+        "Write it as the old schema does, allowing {read}.",
     ),
     "branch removed": _Advice(
         "{Writer} has a branch for {written} with no counterpart in {reader}.",
@@ -66,18 +94,18 @@ _ADVICE = {
     ),
     "now required": _Advice(
         "{Reader} requires this property, and {writer} lets records leave it out.",
-        'Take it out of "required", or give it a "default".',
+        f"{_NOT_REQUIRED}. {_DEFAULT}",
         'Keep it in "required", since old consumers expect it.',
     ),
     "required added": _Advice(
         "{Reader} requires this property, and {writer} does not declare it.",
-        'Take it out of "required", or give it a "default".',
+        f"{_NOT_REQUIRED}. {_DEFAULT}",
         "Keep the property and keep it required, since old consumers expect it.",
     ),
     "required added to open": _Advice(
         "{Reader} requires this property, and {writer} does not declare it: records may lack it or, since "
         "that object is open, hold anything under its name.",
-        f'Take it out of "required" or give it a "default"; as the old object is open, also {_LENIENT}.',
+        f"{_NOT_REQUIRED}; as the old object is open, also {_LENIENT}. {_DEFAULT}",
         "Keep the property and keep it required, since old consumers expect it.",
     ),
     "added to open": _Advice(

@@ -32,14 +32,26 @@ def compare_mixed(writer: Shape, reader: Shape) -> Rule:
     facts = {"written": writer.describe(), "read": reader.describe()}
     if facts["written"] == facts["read"]:
         facts = {"written": f"{writer.kind} ({facts['written']})", "read": f"{reader.kind} ({facts['read']})"}
-    yield Difference("TYPE_CHANGED", "type", facts, refuser=reader.node)
+    advice = f"{writer.kind} to {reader.kind}" if _only_respelled(writer, reader) else "type"
+    yield Difference("TYPE_CHANGED", advice, facts, refuser=reader.node)
+
+
+def _only_respelled(writer: Shape, reader: Shape) -> bool:
+    """Whether `const` became `enum` or the reverse, and no value was lost."""
+    if {writer.kind, reader.kind} != {"const", "enum"}:
+        return False
+    written, read = (
+        set(map(identity, shape.get("enum") if shape.kind == "enum" else [shape.get("const")]))
+        for shape in (writer, reader)
+    )
+    return written <= read
 
 
 def compare_combined(writer: Shape, reader: Shape) -> Rule:
     written, read = writer.branches, reader.branches
     if not _may_become(writer, reader):
-        facts = {"written": writer.kind, "read": reader.kind}
-        yield Difference("COMBINED_TYPE_CHANGED", "combinator", facts, refuser=reader.node)
+        kind = "COMBINED_TYPE_CHANGED"
+        yield (yield from _wrapped(kind, writer, reader)) or _recombined(kind, writer, reader)
         return
     unmatched, spare = yield from _match(written, read)
     if len(written) < len(read) and reader.kind == "allOf":
@@ -53,6 +65,9 @@ def compare_combined(writer: Shape, reader: Shape) -> Rule:
     if not unmatched or not spare:
         return
     kind, explained = "COMBINED_TYPE_SUBSCHEMAS_CHANGED", False
+    if wrapped := (yield from _wrapped(kind, writer, reader)):
+        yield wrapped
+        return
     for branch in unmatched[:_EXPLAINED_BRANCHES]:
         partner = _likeliest(branch, spare) or (spare[0] if len(unmatched) == len(spare) == 1 else None)
         if partner and not (yield Ask(branch, partner)):
@@ -63,6 +78,24 @@ def compare_combined(writer: Shape, reader: Shape) -> Rule:
         yield Difference(kind, "part added", {"read": spare[0].describe()}, refuser=reader.node)
     elif not explained:
         yield _branch_lost(kind, unmatched[0], reader)
+
+
+def _wrapped(kind: str, writer: Shape, reader: Shape) -> Generator[Ask, bool, Difference | None]:
+    """Explains a refusal where the writer became a branch, as when an enum is made nullable."""
+    if writer.kind == "allOf" and reader.kind in UNIONS:
+        for branch in reader.branches:
+            if branch.kind == "allOf" and (yield Ask(writer, branch)):
+                return Difference(kind, "wrapped", {"written": writer.describe()}, refuser=reader.node)
+    return None
+
+
+def _recombined(kind: str, writer: Shape, reader: Shape) -> Difference:
+    """Names the combinators only if the author wrote both: "type" beside "enum" is an allOf too."""
+    if all(shape.kind in shape.node.keywords for shape in (writer, reader)):
+        advice, facts = "combinator", {"written": writer.kind, "read": reader.kind}
+    else:
+        advice, facts = "combined type", {"written": writer.describe(), "read": reader.describe()}
+    return Difference(kind, advice, facts, refuser=reader.node)
 
 
 def _branch_lost(kind: str, branch: Shape, reader: Shape) -> Difference:

@@ -49,6 +49,29 @@ def test_adding_a_property_to_an_open_object_is_explained_and_each_way_out_works
     assert conflicts(closed("id", id=INTEGER), closed("id", id=INTEGER, note=STRING)) == []
 
 
+FIXED, LISTED = STRING | {"const": "a"}, STRING | {"enum": ["a", "b"]}
+EITHER = STRING | {"anyOf": [{"const": "a"}, {"const": "b"}]}
+NULLABLE = {"type": ["string", "null"], "enum": ["a", "b", None]}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fix", "mended"),
+    [
+        (FIXED, LISTED, 'a "const" for each in an anyOf', EITHER),
+        (FIXED, STRING | {"const": "b"}, 'leave "type" outside it', EITHER),
+        ({"enum": ["a"]}, {"const": "a"}, 'Keep the "enum"', {"enum": ["a"]}),
+        ({"enum": ["a", "b"]}, {"const": "a"}, 'Keep allowing one of "a", "b"', {"enum": ["a", "b"]}),
+        (LISTED, {"anyOf": [LISTED, NULL]}, "Widen it in place", NULLABLE),
+        (LISTED, {"oneOf": [NULL, LISTED]}, "Widen it in place", NULLABLE),
+        ({"anyOf": [LISTED, NULL]}, LISTED, '"a", "b" or null', {"anyOf": [LISTED, NULL]}),
+    ],
+)
+def test_following_the_fix_for_listed_values_ends_the_conflict(old, new, fix, mended):
+    [conflict] = conflicts(old, new)
+    assert fix in conflict.fix
+    assert conflicts(old, mended) == []
+
+
 def test_a_forward_conflict_speaks_to_the_author_of_the_writer():
     old, new = parsed(STRING | {"maxLength": 5}), parsed(STRING | {"maxLength": 9})
     [conflict] = old.conflicts(new, Comparison(new_is="writer"))
