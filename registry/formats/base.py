@@ -127,6 +127,11 @@ class Schema(ABC):
         """Equal for two schemas that count as the same version within one subject; else empty."""
         return ""
 
+    @property
+    def lossy_match_text(self) -> str:
+        """The `match_text` of what Confluent stores for this request, if it drops a part; else empty."""
+        return ""
+
     def render(self, style: str) -> str | None:
         """The text for Confluent's `format` parameter, or None if this format has no such style."""
         return None

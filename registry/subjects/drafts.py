@@ -54,6 +54,7 @@ class Candidate:
     schema: Schema
     posted_text: str | None
     column_rules: bool = False
+    lossy_match_text: str = ""  # of the request as posted, which `schema` may no longer be
 
     def with_contract(self, metadata: Metadata | None, rule_set: RuleSet | None) -> "Candidate":
         update = {"metadata": metadata, "rule_set": rule_set}
@@ -87,6 +88,7 @@ def parse_draft(subjects: Subjects, subject: str, draft: Draft, config: Config) 
         schema = formats.parse(replace(source, text=schema.retagged(draft.tags_to_add, draft.tags_to_remove)))
     text = schema.normalized if normalize else schema.canonical
     posted_text = source.text if schema is posted and source.text != text else None
+    lossy = schema.lossy_match_text
     if text != schema.canonical:  # later requests are matched against what is stored
         schema = formats.parse(replace(source, text=text))
     return Candidate(
@@ -99,6 +101,7 @@ def parse_draft(subjects: Subjects, subject: str, draft: Draft, config: Config) 
         ),
         schema,
         posted_text,
+        lossy_match_text=lossy,
     )
 
 
@@ -173,6 +176,8 @@ def matching_versions(subjects: Subjects, subject: str, candidate: Candidate) ->
     digests = [match_digest(candidate.content, candidate.schema)]
     if not candidate.schema.match_text:
         digests.append(any_order_digest(candidate.content, candidate.schema))
+    if lossy := candidate.lossy_match_text:
+        digests.append(match_digest(candidate.content.model_copy(update={"text": lossy}), None))
     for digest in digests:
         for (number,) in MATCHES.paths(subjects.state, subject, digest, reverse=True):
             yield subjects.version(subject, int(number), deleted=True)

@@ -7,6 +7,7 @@ from registry.errors import SetupError
 from registry.kafka.admin import Admin
 from registry.log.base import Entry
 from registry.migration.from_topic import Replay
+from tests.formats.protobuf.support import schema as proto_schema
 from tests.migration.support import kinds, revision, run, versions
 from tests.support.schemas import record, register
 
@@ -129,6 +130,18 @@ def test_a_producer_finds_its_id_under_karapaces_sorted_text(here, topic, write,
     take()
     ids = [register(here.http, f":.{topic}:{k}", text, schemaType=k)["id"] for k, text in sent.items()]
     assert ids == [1, 2]
+
+
+def test_a_python_producer_finds_the_text_from_which_confluent_dropped_its_options(here, topic, write, take):
+    sent = """syntax = "proto3"; import "google/protobuf/descriptor.proto";
+        message A { string email = 1 [(pii) = true]; }
+        extend .google.protobuf.FieldOptions { bool pii = 50000; }"""
+    write(schema("a", 1, 7, sent.replace(" [(pii) = true]", ""), schemaType="PROTOBUF"))
+    take()
+    described = proto_schema(sent).render("serialized")
+    assert register(here.http, f":.{topic}:a", described, schemaType="PROTOBUF")["id"] == 7
+    assert register(here.http, f":.{topic}:a", sent, schemaType="PROTOBUF")["id"] == 8
+    assert register(here.http, f":.{topic}:a", described, schemaType="PROTOBUF")["id"] == 8
 
 
 def test_redpandas_lost_write_is_left_out(here, topic, write, take):

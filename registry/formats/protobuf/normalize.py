@@ -104,6 +104,10 @@ def drop_extensions(file: tree.File) -> None:
         scope.extends = []
         if isinstance(scope, tree.Message):
             scope.extensions = []
+    _drop_custom_options(file)
+
+
+def _drop_custom_options(file: tree.File) -> None:
     for _, node in tree.nodes(file):
         node.options = [o for o in node.options if o.name[0][0] != "(" or o.name[0].startswith("(confluent.")]
 
@@ -122,9 +126,11 @@ def normalized_text(linker: Linker) -> str:
     return print_file(file)
 
 
-def match_text(linker: Linker) -> str:
+def match_text(linker: Linker, *, custom_options: bool = True) -> str:
     """Equal for a file's text and its descriptor, provided that a message index means the same in both."""
     file = _respelled(linker)
+    if not custom_options:
+        _drop_custom_options(file)
     for _, node in tree.nodes(file):
         if node.option("json_name") == re.sub(r"_+(.?)", lambda found: found[1].upper(), node.name):
             node.options = [option for option in node.options if option.name != ("json_name",)]

@@ -63,6 +63,13 @@ class ProtobufSchema(Schema):
     def match_text(self) -> str:
         return normalize.match_text(self._linker)
 
+    @cached_property
+    def lossy_match_text(self) -> str:
+        if not self._unit.from_descriptor:
+            return ""
+        text = normalize.match_text(self._linker, custom_options=False)
+        return "" if text == self.match_text else text
+
     def render(self, style: str) -> str | None:
         if style == "serialized":
             return base64.b64encode(self._served_descriptor).decode()
