@@ -1,11 +1,12 @@
 """Exit 0 is success, 1 a negative verdict or a refusal, and 2 a usage error."""
 
+import io
 import sys
 from typing import Annotated
 
 import typer
 
-from registry.cli import alerts, dev, migrate, output, recovery, schema, serve, status, streams
+from registry.cli import alerts, dev, migrate, output, recovery, schema, serve, status, streams, validate
 from registry.errors import SchemalogError
 
 app = typer.Typer(
@@ -19,6 +20,7 @@ app.add_typer(serve.app)
 app.add_typer(streams.app)
 app.add_typer(status.app)
 app.add_typer(schema.app, name="schema")
+app.add_typer(validate.app)
 app.add_typer(migrate.app)
 app.add_typer(recovery.app)
 app.add_typer(alerts.app)
@@ -42,11 +44,13 @@ def _root(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale lacks is escaped, as on stderr
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="schemalog")
     except SchemalogError as error:
         if "--json" in sys.argv:
-            code = getattr(error, "code", None)
-            output.print_json({"error": {"code": code, "message": error.message, "hint": error.hint}})
-        output.warn(f"error: {error}")
+            said = {"code": getattr(error, "code", None), "message": error.message, "hint": error.hint}
+            output.print_json({"error": {**getattr(error, "body", {}), **said}})
+        output.warn(f"error: {output.explained(error)}")
         sys.exit(1)

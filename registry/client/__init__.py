@@ -9,8 +9,8 @@ from registry.client.changes import ChangeCalls
 from registry.client.http import Http
 from registry.client.payloads import PayloadCalls
 from registry.client.schemas import SchemaCalls
-from registry.client.subjects import SubjectCalls
 from registry.client.status import StatusCalls
+from registry.client.subjects import SubjectCalls
 from registry.client.validation import ValidationCalls
 
 

@@ -101,7 +101,7 @@ def test_zstandard_blocks_are_read_and_a_bad_value_costs_only_its_record():
     [
         (record(a={"type": "array", "items": "null"}), 1, b"\x80\x80\x80\x80\x80\x40\0", "limit"),
         (record(next=["null", "P"]), 1, b"\x02" * 200_000, "nests"),
-        (record(), 2**40, b"", "limit"),
+        (record(**dict.fromkeys("abcdefghij", "null")), 2**40, b"", "limit"),
     ],
     ids=["endless array", "endless nesting", "endless block"],
 )

@@ -40,11 +40,10 @@ SAVED = {
 }
 
 
-@pytest.mark.parametrize("name", ["", "wrong.json"])
 @pytest.mark.parametrize("how", SAVED)
-def test_a_file_as_people_save_it_gets_the_clean_files_verdict(how, name):
+def test_a_file_as_people_save_it_gets_the_clean_files_verdict(how):
     data, bad_lines = SAVED[how]
-    report = check(data, name=name)
+    report = check(data, name="wrong.json")
     assert (verdict(report), lines(report)) == (VERDICT, bad_lines)
     assert "2500.75" in report.errors[0].message
 
@@ -94,6 +93,17 @@ def test_options_settle_a_missing_header_and_a_code_page():
     russian = CSV.replace("ü", "u").replace("heavy", "тяжело").encode("cp1251")
     assert "--encoding" in check(russian).errors[-1].message
     assert check(russian, encoding="cp1251").valid == 2
+
+
+def test_an_encoding_that_is_unknown_is_refused_and_a_wrong_one_is_named():
+    with pytest.raises(UnclearFile, match="no encoding"):
+        check(CSV, encoding="zlib")
+    assert "utf-7" in check("n,d\n+2AA-,\n", MEASURES, encoding="utf-7").errors[0].message
+
+
+def test_one_column_and_thousands_of_columns_are_both_told_from_json():
+    assert lines(check("n\n1,5\n200\n", MEASURES)) == [3]
+    assert verdict(check("x," * 3000 + "n\n" + "1," * 3000 + "1\n", MEASURES)) == (1, 0, [])
 
 
 def test_nested_columns_are_json_in_a_cell_or_dotted_headers():

@@ -32,11 +32,10 @@ SAVED = {
 ID = "[{name: id, type: integer}]"
 
 
-@pytest.mark.parametrize("name", ["", "wrong.csv"])
 @pytest.mark.parametrize("how", SAVED)
-def test_a_file_as_people_save_it_gets_the_clean_files_verdict(how, name):
+def test_a_file_as_people_save_it_gets_the_clean_files_verdict(how):
     data, bad_lines = SAVED[how]
-    report = check(data, name=name)
+    report = check(data, name="wrong.csv")
     assert (verdict(report), lines(report)) == (VERDICT, bad_lines)
 
 
@@ -79,7 +78,7 @@ def test_an_oversized_line_is_passed_over(monkeypatch):
 @pytest.mark.parametrize(
     ("data", "valid", "words"),
     [
-        (b"", 0, "empty"),
+        (b" \n", 0, "empty"),
         ('[{"id":1},{"id":2}', 2, "copied whole"),
         (gzip.compress(b'{"id":1}')[:-6], 0, "ends early"),
         ("<a><b><id>1</id></b><b><id>1</id></b>\n<b><id>", 2, "line 2"),

@@ -1,5 +1,6 @@
 """Picks the reader for a file and counts its verdicts."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO, assert_never
@@ -11,13 +12,13 @@ from registry.formats.types import model as t
 from registry.formats.types.walk import CannotConvert
 from registry.payloads.files import csv_records, json_records, xml_records
 from registry.payloads.files.model import BrokenFile, FileFormat, Options, RecordError, Report, Verdicts
-from registry.payloads.files.opening import AVRO_MAGIC, Opened, tell_format
+from registry.payloads.files.opening import AVRO_MAGIC, HEAD_BYTES, Opened, tell_format
 from registry.payloads.framed import MAX_PAYLOAD_BYTES, FramedPayloads
 from registry.payloads.framing import SchemaRef
 from registry.payloads.plain import PlainPayloads
 from registry.payloads.values import ValueChecker
 
-_PROGRESS_RECORDS = 200
+_PROGRESS_S = 0.05
 _TEXT_FORMATS = ("json", "csv", "xml")
 
 
@@ -45,14 +46,17 @@ def check_file(
     `declared` is what a media type says. A server gives `max_unpacked_bytes`, which also has Arrow and
     Parquet opened in a process of their own. `stream` need not be seekable, and is left open.
     """
-    report = Report()
+    report, due = Report(), 0.0
+
+    def tick() -> None:
+        nonlocal due
+        if on_progress and time.monotonic() >= due:
+            due = time.monotonic() + _PROGRESS_S
+            on_progress(report)
+
     try:
-        opened = Opened(stream, max_unpacked_bytes)
-        if not opened.head and options.format not in ("avro", "protobuf"):  # their empty value is a record
-            raise BrokenFile("The file is empty.")
-        format = options.format or tell_format(opened.head, name, declared or target.payload)
-        if not options.format and declared in _TEXT_FORMATS and format in _TEXT_FORMATS:
-            format = declared or format
+        opened = Opened(stream, max_unpacked_bytes, tick)
+        format = _format(opened.head, name, options.format, declared, target.payload)
         for record, (line, fault) in enumerate(_verdicts(opened, format, target, options), 1):
             if fault is None:
                 report.valid += 1
@@ -60,13 +64,28 @@ def check_file(
                 report.invalid += 1
                 if len(report.errors) < options.max_errors:
                     report.errors.append(RecordError(record, fault.path, fault.reason, line))
-            if on_progress and not record % _PROGRESS_RECORDS:
-                on_progress(report)
+            tick()
     except BrokenFile as damage:
         _stop(report, str(damage), damage.line)
     except BadText as damage:
         _stop(report, str(damage).replace("as UTF-8.", "as UTF-8, or give --encoding."), None)
+    except UnicodeError:
+        _stop(report, f"The text is not {options.encoding or 'Unicode'}.", None)
     return report
+
+
+def _format(
+    head: bytes, name: str, given: FileFormat | None, declared: FileFormat | None, payload: Payload | None
+) -> FileFormat:
+    stated = given or declared
+    if len(head) < HEAD_BYTES and not head.strip():
+        if stated in ("avro", "protobuf"):  # where no bytes, or those of white space, can be a value
+            return stated
+        raise BrokenFile("The file is empty.")
+    if given:
+        return given
+    told = tell_format(head, name, declared or payload)
+    return declared if declared and declared in _TEXT_FORMATS and told in _TEXT_FORMATS else told
 
 
 def _stop(report: Report, message: str, line: int | None) -> None:

@@ -5,6 +5,7 @@ column has only one. If none does, the other columns may tell; else the user is 
 """
 
 import json
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from registry.payloads.files.csv_rows import Row
 from registry.payloads.files.model import UnclearFile
 from registry.payloads.files.spellings import Readings
 
+_ONE_READING = re.compile(r"[0-9]*$|[0-9]{4}-")  # digits alone, or the year first
 _WORDS = {
     "point": "a decimal point",
     "comma": "a decimal comma",
@@ -73,7 +75,7 @@ def settled(rows: Iterator[Row], conventions: Mapping[int, Convention]) -> Itera
     def observe(line: int, cells: list[str] | str) -> bool:
         """Whether a doubt is left."""
         for index, convention in list(undecided.items()) if isinstance(cells, list) else ():
-            if index < len(cells) and not cells[index].isdigit():
+            if index < len(cells) and not _ONE_READING.match(cells[index]):
                 convention.observe(cells[index].strip(), line)
                 if len(convention.possible) == 1:
                     del undecided[index]

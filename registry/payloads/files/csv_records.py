@@ -19,7 +19,7 @@ from registry.payloads.values import ValueChecker, from_text
 Path = tuple[str, ...]
 
 _NUMBERS = (t.Integer, t.Float, t.Decimal)
-_TEXTS = (t.String, t.Enum, t.Anything, t.Union, t.Binary)  # in which "NULL" or "-" may be a value
+_TEXTS = ("enum", "any", "union", "binary")  # in which "NULL" or "-" may be a value
 _STEP = re.compile(r"[.\[]")
 _ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)?")
 _DAY_NUMBER = re.compile(r"[0-9]{5}([.,][0-9]{1,20})?")
@@ -63,9 +63,9 @@ def _record(columns: list[_Column], cells: list[str]) -> dict[str, Any]:
     record: dict[str, Any] = {}
     for column in columns:
         text = cells[column.index] if column.index < len(cells) else ""
-        if not isinstance(column.type, t.String):
+        if (kind := column.type.kind) != "string":
             text = text.strip()
-            if len(text) < 5 and text.lower() in spellings.NULLS and not isinstance(column.type, _TEXTS):
+            if len(text) < 5 and text.lower() in spellings.NULLS and kind not in _TEXTS:
                 text = ""
         if not text and not column.empty_is_null:
             continue
@@ -144,16 +144,9 @@ def _convention(name: str, type_: t.Type, delimiter: str, options: Options) -> C
         return Convention(name, "--decimal", spellings.number_readings, marks, standard)
     if isinstance(type_, t.Date | t.Timestamp):
         orders = frozenset([options.date_order] if options.date_order else ["dmy", "mdy"])
-        if isinstance(type_, t.Date):
-            return Convention(name, "--date-order", lru_cache(1024)(spellings.date_readings), orders)
-        return Convention(name, "--date-order", _timestamp_readings, orders)
+        readings = spellings.date_readings if type_.kind == "date" else spellings.timestamp_readings
+        return Convention(name, "--date-order", lru_cache(1024)(readings), orders)
     return None
-
-
-def _timestamp_readings(text: str) -> spellings.Readings:
-    if _ISO_MOMENT.fullmatch(text):
-        return {"dmy": text, "mdy": text, "ymd": text}
-    return spellings.timestamp_readings(text)
 
 
 def _speller(type_: t.Type, convention: Convention | None) -> Callable[[str], str] | None:
@@ -164,7 +157,7 @@ def _speller(type_: t.Type, convention: Convention | None) -> Callable[[str], st
                 return text
             if not ("point" in convention.possible and _PLAIN_FRACTION.fullmatch(text)):
                 text = convention.spell(text)
-            return _ZERO_FRACTION.sub("", text) if isinstance(type_, t.Integer) else text
+            return _ZERO_FRACTION.sub("", text) if type_.kind == "integer" else text
 
         return number
     if isinstance(type_, t.Boolean):
@@ -175,6 +168,8 @@ def _speller(type_: t.Type, convention: Convention | None) -> Callable[[str], st
         return None
 
     def moment(text: str) -> str:
+        if type_.kind == "timestamp" and _ISO_MOMENT.fullmatch(text):
+            return text
         if _DAY_NUMBER.fullmatch(text):
             raise Misfit(f"{text} looks like a spreadsheet's day number. Format the column as a date.")
         return convention.spell(text)

@@ -1,5 +1,6 @@
 """What the readers of all file formats take and give."""
 
+import codecs
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
@@ -46,6 +47,17 @@ class Options:
         for name, kind in (("format", FileFormat), ("decimal", DecimalMark), ("date_order", DateOrder)):
             if (given := getattr(self, name)) not in (None, *get_args(kind)):
                 raise UnclearFile(f"There is no {name} {given!r}.", f"Use {', '.join(get_args(kind))}.")
+        if self.encoding and not _is_charset(self.encoding):
+            raise UnclearFile(
+                f"There is no encoding {self.encoding!r}.", "Use a name such as utf-8 or cp1252."
+            )
+
+
+def _is_charset(name: str) -> bool:
+    try:
+        return bool("a".encode(name)) and codecs.lookup(name).name not in ("idna", "punycode")
+    except (LookupError, ValueError):
+        return False
 
 
 @dataclass(frozen=True, slots=True)

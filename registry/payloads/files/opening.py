@@ -6,7 +6,7 @@ import re
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import PurePath
 from typing import IO, Any
@@ -48,14 +48,14 @@ _CONTROL = re.compile("[\0-\x08\x0e-\x19]")
 class Opened:
     """`stream` gives the unpacked content from its start, and `head` is its first bytes."""
 
-    def __init__(self, source: IO[bytes], max_bytes: int | None) -> None:
+    def __init__(self, source: IO[bytes], max_bytes: int | None, on_read: Callable[[], None]) -> None:
         self._start = source.tell() if source.seekable() else None
         self._source = source
         self.is_bounded = max_bytes is not None
-        self.head, self.stream = _peek(source, HEAD_BYTES)
+        self.head, self.stream = _peek(source, on_read)
         if self.head.startswith(b"\x1f\x8b\x08"):
             self._start = None
-            self.head, self.stream = _peek(io.BufferedReader(_Gunzip(self.stream, max_bytes)), HEAD_BYTES)
+            self.head, self.stream = _peek(io.BufferedReader(_Gunzip(self.stream, max_bytes)), on_read)
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
@@ -70,12 +70,12 @@ class Opened:
             yield copy
 
 
-def _peek(stream: IO[bytes], size: int) -> tuple[bytes, "io.BufferedReader[_Rejoined]"]:
+def _peek(stream: IO[bytes], on_read: Callable[[], None]) -> tuple[bytes, "io.BufferedReader[_Rejoined]"]:
     """The first bytes, and a stream that still has them."""
     head = b""
-    while len(head) < size and (more := stream.read(size - len(head))):
+    while len(head) < HEAD_BYTES and (more := stream.read(HEAD_BYTES - len(head))):
         head += more
-    return head, io.BufferedReader(_Rejoined(head, stream))
+    return head, io.BufferedReader(_Rejoined(head, stream, on_read))
 
 
 def tell_format(head: bytes, name: str, expected: FileFormat | None) -> FileFormat:
@@ -103,7 +103,9 @@ def tell_format(head: bytes, name: str, expected: FileFormat | None) -> FileForm
 
 
 def _looks_like_a_table(text: str) -> bool:
-    return "\n" in text and bool(re.search("[,;\t|]", text)) and not re.search(r"^\s*[{\[<]", text, re.M)
+    if re.search(r"^ *[{\[<]", text, re.MULTILINE) or ("\n" not in text.rstrip() and len(text) < 1000):
+        return False
+    return bool(re.search("[,;\t|]", text) or re.match(r"(?!true|false|null)[^\W\d]", text))
 
 
 def _leading_text(head: bytes) -> str | None:
@@ -120,7 +122,8 @@ def _leading_text(head: bytes) -> str | None:
 
 
 class _Rejoined(io.RawIOBase):
-    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
+    def __init__(self, head: bytes, rest: IO[bytes], on_read: Callable[[], None]) -> None:
+        self._on_read = on_read
         self._head = io.BytesIO(head)
         self._rest = rest
 
@@ -128,6 +131,7 @@ class _Rejoined(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
+        self._on_read()
         data = self._head.read(len(buffer)) or self._rest.read(len(buffer))
         buffer[: len(data)] = data
         return len(data)
