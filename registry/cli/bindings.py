@@ -116,16 +116,15 @@ def list_bindings(
     rows = [
         (
             each["topic"],
-            ", ".join(map(_spelled, each["value"])),
-            each["payload"],
-            each["key"] and _spelled(each["key"]),
+            ", ".join(map(_spelled, each["value"])) + _encoded(each["payload"]),
+            each["key"] and _spelled(each["key"]) + _encoded(each["key_payload"]),
             each["valid_topic"] or "(observing)",
             each["dlq_topic"],
             each["lag"],
         )
         for each in found
     ]
-    output.print_table(("TOPIC", "VALUE", "PAYLOAD", "KEY", "VALID", "DLQ", "LAG"), rows)
+    output.print_table(("TOPIC", "VALUE", "KEY", "VALID", "DLQ", "LAG"), rows)
 
 
 def _applied(outcome: Json, from_beginning: bool) -> Iterator[str]:

@@ -1,16 +1,22 @@
 """Checking and decoding records in the consumer's own process, with the stream validator's code."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol, get_args
 
 from registry import formats
+from registry.client.bindings import split_version
 from registry.client.calls import Calls
+from registry.client.http import ApiError, segment
 from registry.client.resolver import Resolver, source_of
-from registry.client.schemas import RegisteredSchema, SchemaText, as_text
-from registry.errors import SchemalogError
+from registry.client.schemas import RegisteredSchema, SchemaText, as_text, qualified
+from registry.errors import Refusal, SchemalogError
 from registry.formats.base import Schema, Source
+from registry.formats.providers.base import Payload
 from registry.payloads.framed import FramedPayloads
 from registry.payloads.framing import Headers, Part
+
+if TYPE_CHECKING:
+    from registry.client.plain import PlainDecoder
 
 
 class Message(Protocol):
@@ -27,6 +33,8 @@ class PayloadCalls(Calls):
         super().__init__()
         self._payloads: dict[tuple[Part, tuple[str, ...] | None, str | None], FramedPayloads] = {}
         self._readers: dict[RegisteredSchema, Source] = {}
+        self._plain_decoders: dict[tuple[Part, Payload, tuple[str, ...], str | None], PlainDecoder] = {}
+        self._bindings: dict[str, dict[str, Any]] = {}
 
     def decode(
         self,
@@ -38,11 +46,14 @@ class PayloadCalls(Calls):
         headers: Headers | Mapping[str, bytes | None] | None = None,
         subjects: str | Iterable[str] | None = None,
         context: str | None = None,
+        payload: Payload | Literal["framed"] | None = None,
+        topic: str | None = None,
     ) -> Any:
         """The value (or the key) of a Kafka message or of plain bytes. None for a deletion.
 
         Raises BadPayload for a record that is wrong, and Unavailable if its schema is not in the cache and
         the registry is out of reach. With `subjects`, a record must be of one of their versions.
+        A record that names no schema needs `payload` and `subjects`, or a `topic` whose binding has both.
         """
         if message is None or isinstance(message, bytes | bytearray | memoryview):
             data = message
@@ -55,8 +66,55 @@ class PayloadCalls(Calls):
             return None
         if isinstance(headers, Mapping):
             headers = list(headers.items())
+        part: Part = "key" if key else "value"
+        if topic is not None:
+            bound_payload, bound_subjects = self._bound(topic, part)
+            payload, subjects = payload or bound_payload, bound_subjects if subjects is None else subjects
+        if payload is not None and payload != "framed":
+            if reader_schema is not None:
+                raise Refusal("A plain payload takes no reader's schema.", "Pin one with NAME@VERSION.")
+            return self._plain(part, payload, subjects, context).decode(bytes(data), headers)
         reader = None if reader_schema is None else self._reader(reader_schema, reader_format)
-        return self._framed("key" if key else "value", subjects, context).decode(bytes(data), headers, reader)
+        return self._framed(part, subjects, context).decode(bytes(data), headers, reader)
+
+    def _bound(self, topic: str, part: Part) -> tuple[Any, list[str]]:
+        """The payload and the subjects of a bound topic or of its valid output, as first seen."""
+        if topic not in self._bindings:
+            try:
+                self._bindings[topic] = self._http.call("GET", f"/v1/bindings/{segment(topic)}")
+            except ApiError as error:
+                if error.code != "binding_not_found":
+                    raise
+                sources = self._http.call("GET", "/v1/bindings")["bindings"]
+                if not (found := [each for each in sources if each["valid_topic"] == topic]):
+                    raise
+                self._bindings[topic] = found[0]
+        binding = self._bindings[topic]
+        payload = binding["key_payload" if part == "key" else "payload"]
+        if payload is None:
+            raise Refusal(f'The binding of "{topic}" checks no keys.', "Decode the key without `topic`.")
+        admitted = [binding["key"]] if part == "key" else binding["value"]
+        if payload == "framed":
+            return payload, [each["subject"] for each in admitted]
+        pins = ["" if each["version"] is None else f"@{each['version']}" for each in admitted]
+        return payload, [each["subject"] + pin for each, pin in zip(admitted, pins, strict=True)]
+
+    def _plain(
+        self, part: Part, payload: Payload, subjects: str | Iterable[str] | None, context: str | None
+    ) -> "PlainDecoder":
+        listed = (subjects,) if isinstance(subjects, str) else tuple(subjects or ())
+        scope = (part, payload, listed, context)
+        if scope not in self._plain_decoders:
+            from registry.client.plain import PlainDecoder
+
+            if payload not in get_args(Payload):
+                known = ", ".join(get_args(Payload))
+                raise Refusal(f"There is no payload {payload!r}.", f"Use one of framed, {known}.")
+            if not listed:
+                raise Refusal("A plain payload names no schema.", "Pass `subjects`, or `topic`.")
+            choices = [(qualified(name, context or "."), pin) for name, pin in map(split_version, listed)]
+            self._plain_decoders[scope] = PlainDecoder(self._http, choices, payload, part)
+        return self._plain_decoders[scope]
 
     def _framed(
         self, part: Part, subjects: str | Iterable[str] | None, context: str | None

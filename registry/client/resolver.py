@@ -77,7 +77,7 @@ class Resolver:
 
     def __call__(self, ref: SchemaRef) -> Schema:
         if ref not in self._sources:
-            with _server_errors_as_outages():
+            with server_errors_as_outages():
                 self._sources[ref] = source_of(self._http, self._find(ref))
         return formats.parse(self._sources[ref])
 
@@ -153,7 +153,7 @@ def source_of(http: Http, schema: RegisteredSchema) -> Source:
 
 
 @contextmanager
-def _server_errors_as_outages() -> Iterator[None]:
+def server_errors_as_outages() -> Iterator[None]:
     try:
         yield
     except ApiError as error:

@@ -1,6 +1,6 @@
-"""Arrow's many layouts as a few, and its arrays as plain JSON values. Arrays must be valid."""
+"""Valid Arrow arrays as plain JSON values."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from decimal import Decimal
 from itertools import islice
 from typing import Any
@@ -13,36 +13,9 @@ import pyarrow.compute as pc
 from registry.formats.base import ROOT_PATH
 from registry.formats.types import model as t
 from registry.formats.types import values, walk
+from registry.payloads.layouts import as_lists, decoded, members, union_members
 
 _DAY_MS = 86_400_000
-
-
-def decoded(array: Any) -> Any:
-    """Without a dictionary's or a run's encoding."""
-    if pa.types.is_run_end_encoded(array.type):
-        return pc.run_end_decode(array)
-    if not pa.types.is_dictionary(array.type):
-        return array
-    words = array.dictionary
-    if pa.types.is_string_view(words.type) or pa.types.is_binary_view(words.type):  # `take` knows no views
-        words = words.cast(pa.large_string() if pa.types.is_string_view(words.type) else pa.large_binary())
-    return words.take(array.indices)
-
-
-def as_lists(array: Any) -> Any:
-    """A map as lists of entries. Lists stay as they are."""
-    return array.view(pa.list_(array.type.field(0))) if pa.types.is_map(array.type) else array
-
-
-def union_members(array: Any) -> Iterator[tuple[Any, Any]]:
-    """For each option, the positions that hold it and their values."""
-    size, buffers, start = len(array), array.buffers(), array.offset
-    codes = pa.Array.from_buffers(pa.int8(), size, [None, buffers[1]], offset=start)
-    for index, code in enumerate(array.type.type_codes):
-        places = positions = pc.indices_nonzero(pc.equal(codes, code))
-        if array.type.mode == "dense":
-            places = pa.Array.from_buffers(pa.int32(), size, [None, buffers[2]], offset=start).take(positions)
-        yield positions, array.field(index).take(places)
 
 
 def to_plain(array: Any, path: str = ROOT_PATH, omitted_if_null: Collection[str] = ()) -> list[Any]:
@@ -71,18 +44,18 @@ def to_plain(array: Any, path: str = ROOT_PATH, omitted_if_null: Collection[str]
         return _moments(type, counts)
     if pa.types.is_float16(type):
         array = array.cast(pa.float64())
-    found = array.to_pylist()
+    scalars: list[Any] = array.to_pylist()
     if pa.types.is_interval(type):
         names = ("months", "days", "nanoseconds")
-        return [None if each is None else dict(zip(names, each, strict=True)) for each in found]
+        return [None if each is None else dict(zip(names, each, strict=True)) for each in scalars]
     if "binary" in str(type):
-        return [None if each is None else values.from_bytes(each) for each in found]
-    return found
+        return [None if each is None else values.from_bytes(each) for each in scalars]
+    return scalars
 
 
 def _structs(array: Any, path: str, omitted_if_null: Collection[str]) -> list[Any]:
     rows: list[Any] = [{} for _ in range(len(array))]
-    for field, child in zip(array.type, array.flatten(), strict=True):
+    for field, child in zip(array.type, members(array), strict=True):
         name, at = field.name, walk.member(path, field.name)
         keeps_null = at not in omitted_if_null
         for row, value in zip(rows, to_plain(child, at, omitted_if_null), strict=True):
@@ -101,7 +74,7 @@ def _lists(array: Any, path: str, omitted_if_null: Collection[str]) -> list[Any]
     if not pa.types.is_map(array.type):
         items = iter(to_plain(lists.flatten(), walk.item(path), omitted_if_null))
         return [None if length is None else list(islice(items, length)) for length in lengths]
-    keys, held = (to_plain(part, walk.entry(path), omitted_if_null) for part in lists.flatten().flatten())
+    keys, held = (to_plain(part, walk.entry(path), omitted_if_null) for part in members(lists.flatten()))
     entries = zip(map(_key, keys), held, strict=True)
     return [None if length is None else dict(islice(entries, length)) for length in lengths]
 

@@ -14,7 +14,7 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from registry.payloads.arrays import as_lists, decoded, union_members
+from registry.payloads.layouts import as_lists, decoded, members, union_members
 
 MAX_ROWS = 1_000_000
 MAX_VALUES = 20_000_000  # cells, and all that is inside them
@@ -96,7 +96,7 @@ class _Weight:
         if pa.types.is_struct(type):
             if len({field.name for field in type}) < type.num_fields:
                 raise ValueError("Two columns have the same name")
-            for child in array.flatten():
+            for child in members(array):
                 self.add(child)
         elif pa.types.is_union(type):
             for _, child in union_members(array):

@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 from registry.formats.base import BadPayload
 from registry.formats.types import model as t
 from registry.formats.types import values, walk
-from registry.payloads.arrays import decoded, to_plain
+from registry.payloads.arrays import to_plain
+from registry.payloads.layouts import decoded, members
 from registry.payloads.values import ValueChecker
 
 _ROWS_AT_ONCE = 4096
@@ -67,7 +68,10 @@ def _is_recursive(type: t.Type) -> bool:
 def _field_holds(field: t.Field, columns: dict[str, Any]) -> bool:
     if field.name not in columns:
         return field.type.nullable or field.default is not None
-    return _holds(field.type, columns[field.name])
+    try:
+        return _holds(field.type, columns[field.name])
+    except pa.ArrowNotImplementedError:  # not every layout has every kernel
+        return False
 
 
 def _holds(type: t.Type, array: Any) -> bool:
@@ -81,7 +85,7 @@ def _holds(type: t.Type, array: Any) -> bool:
     match type:
         case t.Struct() if pa.types.is_struct(held):
             present = array.drop_null() if array.null_count else array
-            columns = dict(zip((field.name for field in held), present.flatten(), strict=True))
+            columns = dict(zip((field.name for field in held), members(present), strict=True))
             is_listed = not type.closed or columns.keys() <= {field.name for field in type.fields}
             return is_listed and all(_field_holds(field, columns) for field in type.fields)
         case t.List() if isinstance(held, pa.ListType | pa.LargeListType | pa.FixedSizeListType):

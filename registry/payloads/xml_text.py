@@ -160,15 +160,15 @@ class _Builder:
         if len(self._names) > MAX_XML_DEPTH:
             raise self._fault("too_deep", f"Elements nest more than {MAX_XML_DEPTH} levels deep")
         element = Element(name, attributes, self._parser.CurrentLineNumber)
-        self._nodes += 1 + len(attributes)
+        self._nodes = (self._nodes if self._open else 0) + 1 + len(attributes)
+        if self._nodes > MAX_XML_NODES:
+            raise self._fault("too_large", f"A record has over {MAX_XML_NODES:,} elements and attributes")
         if attributes:
             self._drop_markup(element)
         if self._open:
-            if self._nodes > MAX_XML_NODES:
-                raise self._fault("too_large", f"A record has over {MAX_XML_NODES:,} elements and attributes")
             self._open[-1].content.append(element)
         else:
-            self._nodes, self._kept_from = 0, self._parser.CurrentByteIndex
+            self._kept_from = self._parser.CurrentByteIndex
             if not self._is_record(self._names):
                 return
         self._open.append(element)

@@ -1,0 +1,77 @@
+"""Which versions a record that names none is held to, read from the log's state."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import islice
+
+from registry import formats
+from registry.bindings.entities import Admitted
+from registry.formats.base import ROOT_PATH, BadPayload, Source
+from registry.formats.providers.base import Payload
+from registry.log.replica import Replica
+from registry.payloads.framing import Headers, Part
+from registry.payloads.versions import MAX_VERSIONS, Candidate, PlainVersions
+from registry.subjects.entities import VERSIONS, Version
+from registry.subjects.reads import Subjects
+from registry.views.state import Premises
+from streams.validation.cutoffs import StillEnabled
+
+
+class PlainContract:
+    """The check of one part of a record. Its compiled checkers outlive commits that do not concern them."""
+
+    def __init__(
+        self, replica: Replica | StillEnabled, admitted: Sequence[Admitted], part: Part, payload: Payload
+    ) -> None:
+        self._replica = replica
+        self._admitted = admitted
+        self._part = part
+        self._payload = payload
+        self._revision = 0
+        self._premises: Premises | None = None
+        self._candidates: dict[Source, Candidate] = {}
+        self._check: Callable[[bytes, Headers | None], None] = self._refuse
+
+    def current_check(self) -> Callable[[bytes, Headers | None], None]:
+        """As of the view's present revision."""
+        with self._replica.read() as state:
+            revision = self._replica.head.revision
+            if not (self._premises and (self._revision == revision or self._premises.hold_in(state))):
+                premises = Premises(state)
+                self._load(Subjects(premises))
+                self._premises = premises
+            self._revision = revision
+        return self._check
+
+    def _load(self, subjects: Subjects) -> None:
+        sources = [
+            dict.fromkeys(
+                subjects.source(subjects.schema_of(v), v.context) for v in _versions(subjects, each)
+            )
+            for each in self._admitted
+        ]
+        known = self._candidates
+        self._candidates = {
+            source: known.get(source) or Candidate(partial(formats.parse, source), self._payload, self._part)
+            for each in sources
+            for source in each
+        }
+        candidates = [[self._candidates[source] for source in each] for each in sources]
+        self._check = PlainVersions(candidates).check if self._candidates else self._refuse
+
+    def _refuse(self, data: bytes, headers: Headers | None) -> None:
+        takes = f"This topic takes {self._admitted[0]}{' and others' if len(self._admitted) > 1 else ''}"
+        reason = f"{takes}, and no such version is enabled. Enable one, or apply another."
+        raise BadPayload(ROOT_PATH, "disabled_version", reason)
+
+
+def _versions(subjects: Subjects, admitted: Admitted) -> list[Version]:
+    """The enabled ones: the latest, and then from the highest number down."""
+    if admitted.version is not None:
+        pinned = VERSIONS.get(subjects.state, admitted.subject, admitted.version)
+        return [pinned] if pinned and not (pinned.deleted or pinned.disabled) else []
+    latest = subjects.latest(admitted.subject)
+    if latest is None:
+        return []
+    others = (v for v in subjects.versions(admitted.subject, reverse=True) if not v.disabled and v != latest)
+    return [latest, *islice(others, MAX_VERSIONS - 1)]
