@@ -20,12 +20,13 @@ app = typer.Typer()
 
 @app.command(
     epilog="Examples:\n\nschemalog schema diff parcel@1.0 parcel@2.0\n\n"
-    "schemalog schema diff parcel (the latest version and the one before)\n\n"
     "schemalog schema diff parcel@1.0 --config parcel.yaml"
 )
 def diff(
-    old: Annotated[str | None, name_argument("[OLD]", "NAME or NAME@VERSION.")] = None,
-    new: Annotated[str | None, name_argument("[NEW]", "NAME or NAME@VERSION.")] = None,
+    old: Annotated[
+        str | None, name_argument("OLD", "NAME[@VERSION]. Alone, it is compared with the one before.")
+    ] = None,
+    new: Annotated[str | None, name_argument("NEW", "NAME[@VERSION].")] = None,
     file: Annotated[
         Path | None, typer.Option("--config", "-c", metavar="FILE", help="Take the new side from a file.")
     ] = None,

@@ -40,7 +40,7 @@ def spelled(version: Json) -> str:
 
 @app.command("list", epilog="Example: schemalog schema list orders")
 def list_schemas(
-    prefix: Annotated[str, typer.Argument(metavar="[PREFIX]", help="Only names that start so.")] = "",
+    prefix: Annotated[str, typer.Argument(metavar="PREFIX", help="Only names that start so.")] = "",
     deleted: Annotated[bool, typer.Option("--deleted", help="Show deleted schemas too.")] = False,
     url: options.Url = None,
     as_json: options.AsJson = False,
@@ -149,7 +149,7 @@ def compatibility(
     level: Annotated[
         str | None,
         typer.Argument(
-            metavar="[LEVEL]",
+            metavar="LEVEL",
             help=f"One of {', '.join(LEVELS)}; or {INHERIT}, for the registry's level.",
             callback=_level,
             autocompletion=lambda: [*LEVELS, INHERIT],

@@ -31,10 +31,10 @@ class SubjectCalls(Calls):
         return self._send_contracts("/v1/contracts/check", _contracts(sources, name))
 
     def list_schemas(self, prefix: str = "", *, deleted: bool = False) -> Iterator[Json]:
-        return self._pages("/v1/subjects", "subjects", prefix=prefix, deleted=deleted)
+        return self._listed("/v1/subjects", "subjects", prefix=prefix, deleted=deleted)
 
     def list_versions(self, subject: str, *, deleted: bool = False) -> Iterator[Json]:
-        return self._pages(f"{_subject_path(subject)}/versions", "versions", deleted=deleted)
+        return self._listed(f"{_subject_path(subject)}/versions", "versions", deleted=deleted)
 
     def describe_schema(self, name: str) -> Json:
         """One version with its posted `text`, `fields` and `used_by`, and its subject's `versions`."""
@@ -85,7 +85,7 @@ class SubjectCalls(Calls):
         """With None, the subject inherits its level again."""
         return dict(self._http.call("PUT", f"{_subject_path(subject)}/compatibility", {"level": level}))
 
-    def _pages(self, path: str, key: str, **params: object) -> Iterator[Json]:
+    def _listed(self, path: str, key: str, **params: object) -> Iterator[Json]:
         after = None
         while True:
             page = self._http.call("GET", path, after=after, limit=PAGE_SIZE, **params)

@@ -80,6 +80,10 @@ def _add_notes(report: Report, source: Snapshot, target: Snapshot) -> None:
     if any(held.rule_set for held in report.added):
         message = "Rule sets are sent, but Confluent's community edition drops them without a word."
         report.notes.append(Finding("rule_sets", message))
+    if marked := sorted({held.subject for held in report.added if held.provider or held.disabled}):
+        message = f"Labels, contract specs and the disabled state are not exported, in {some(marked)}."
+        hint = "There, every version is enabled, and the latest is the one with the highest number."
+        report.notes.append(Finding("contracts", message, hint))
     highest = dict(target.last_ids)
     for held in source.versions.values():
         highest[held.context] = max(held.id, highest.get(held.context, 0))

@@ -3,6 +3,7 @@
 A label never changes its content, and labels rise within a major.
 """
 
+import collections
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -25,6 +26,7 @@ from registry.views.state import State
 from registry.views.table import Model
 
 MAX_CONTRACTS = 1000
+MAX_OF_ONE_SUBJECT = 300  # each of them reads the subject's history
 
 
 @dataclass(frozen=True)
@@ -80,13 +82,18 @@ class Step:
 def plan(subjects: Subjects, contracts: Sequence[Contract]) -> list[Step]:
     """Each contract is judged as if those before it had been created."""
     rehearsal, steps = Edit(subjects.state, subjects.box), []
+    named = [_subject(rehearsal, contract) for contract in contracts]
+    if crowded := [name for name, count in collections.Counter(named).items() if count > MAX_OF_ONE_SUBJECT]:
+        message = f'One request takes at most {MAX_OF_ONE_SUBJECT} contracts of "{crowded[0]}".'
+        raise Refusal(message, "Send them in several.")
     # Ids below zero, so that the plan does not rest on the counter that every registration moves.
-    for context in {names.context_of(_subject(rehearsal, contract)) for contract in contracts}:
+    for context in set(map(names.context_of, named)):
         rehearsal.add(LAST_IDS.put(context, value=Counter(last=-1 - len(contracts))))
     for index, contract in enumerate(contracts):
         with about(index):
             steps.append(_judge(rehearsal, contract))
             _take(rehearsal, steps[-1], 0)
+            rehearsal.summarize()
     return steps
 
 
@@ -95,6 +102,7 @@ def decide(subjects: Subjects, steps: Sequence[Step], state: State, now_ms: int)
     for index, step in enumerate(steps):
         with about(index):
             results.append(_take(edit, step, now_ms))
+    edit.summarize()
     added = any(step.candidate for step in steps)
     outcome = AllCreated(results=[_with_latest(edit, result) for result in results])
     return edit.decision(register.ACTION if added else "config.set", outcome)
@@ -219,7 +227,6 @@ def _take(edit: Edit, step: Step, now_ms: int) -> Created:
         version = version.model_copy(update={"id": schema_id, "time_ms": now_ms})
         details = {"label": version.label, "breaking": bool(step.breaks)} if version.label else {}
         register.add_version(edit, version, step.candidate, step.previous, **details)
-        edit.summarize()
     return Created(
         result="created" if step.candidate else "unchanged",
         subject=subject,

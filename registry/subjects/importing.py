@@ -32,7 +32,7 @@ from registry.subjects.entities import (
     Traits,
     Version,
 )
-from registry.subjects.errors import InvalidSubject, NotPermitted, StillUsed
+from registry.subjects.errors import InvalidSubject, LabelTaken, NotPermitted, StillUsed
 from registry.subjects.reads import Subjects
 from registry.subjects.settings import check_writable
 from registry.views.state import Overlay, State
@@ -183,6 +183,7 @@ def _version(moved: MovedVersion, digest: str, now_ms: int) -> Version:
 
 def _put_versions(edit: Edit, versions: Iterator[tuple[MovedVersion, str]], now_ms: int) -> Imported:
     counts: dict[str, dict[str, int]] = {}
+    labelled: set[str] = set()
     for moved, digest in versions:
         here = VERSIONS.get(edit.state, *moved.place)
         if here and here.id != moved.id:
@@ -202,11 +203,27 @@ def _put_versions(edit: Edit, versions: Iterator[tuple[MovedVersion, str]], now_
             edit.put_version(here.model_copy(update={"deleted": True}))
         else:
             edit.put_version(_version(moved, digest, now_ms), moved.posted_text)
+            if moved.label:
+                labelled.add(moved.subject)
+    for subject in labelled:
+        _check_labels(edit, subject)
     for subject, its in counts.items():
         if its["soft_deleted"] and next(edit.versions(subject, reverse=True), None) is None:
             _check_not_bound(edit, SUBJECTS.key(subject), subject)
         edit.touch("subject", subject, **{name: count for name, count in its.items() if count})
     return Imported(**{name: sum(its[name] for its in counts.values()) for name in Imported.model_fields})
+
+
+def _check_labels(edit: Edit, subject: str) -> None:
+    holders: dict[Label, Version] = {}
+    for version in edit.versions(subject, deleted=True):
+        first = holders.setdefault(Label.parse(version.label), version) if version.label else version
+        if first.id != version.id and edit.schema_of(first).text != edit.schema_of(version).text:
+            raise LabelTaken(
+                f"Versions {first.version} and {version.version} of subject '{subject}' would both have "
+                f"the label {version.label}, and they differ.",
+                "Import into a context of its own.",
+            )
 
 
 def _store_schema(edit: Edit, moved: MovedVersion) -> None:

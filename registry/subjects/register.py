@@ -8,7 +8,7 @@ from registry.subjects import compatibility, drafts, names
 from registry.subjects.contract import VERSION_PROPERTY, Metadata, merge_metadata, property_of
 from registry.subjects.drafts import Candidate, Draft
 from registry.subjects.edit import Edit, match_digest
-from registry.subjects.entities import VERSIONS, Config, Version
+from registry.subjects.entities import VERSIONS, Config, Traits, Version
 from registry.subjects.errors import NotPermitted
 from registry.subjects.reads import Subjects
 from registry.subjects.settings import check_writable
@@ -150,6 +150,8 @@ def add_version(
             f"Version {version.version} of subject '{subject}' already has id {taken.id}.",
             "Import it under another version, or delete that one permanently first.",
         )
+    if taken:  # imported again, which must not take its label away
+        version = version.model_copy(update={name: getattr(taken, name) for name in Traits.model_fields})
     edit.store_schema(version.context, version.id, candidate.content)
     for old in list(drafts.matching_versions(edit, subject, candidate)):
         unused = next(users_of(edit.state, VERSIONS.key(subject, old.version)), None) is None
