@@ -104,6 +104,15 @@ def protobuf(_, generated):
     )
 
 
+def test_a_protobuf_deserializer_can_share_the_client_that_registered(node, topic, generated):
+    form, context = protobuf(None, generated), SerializationContext(topic, "value")
+    with SchemaRegistryClient({"url": node.url}) as registry:
+        assert (
+            form.deserializer(registry)(form.serializer(registry, {})(form.value, context), context)
+            == form.value
+        )
+
+
 @pytest.mark.parametrize("prepare", [avro, json_schema, protobuf])
 def test_records_round_trip_in_every_way_of_naming_their_schema(node, kafka, topic, generated, prepare):
     topics.create(kafka, topic)

@@ -45,7 +45,10 @@ async def look_up(call: TheCall) -> Response:
 async def register(call: TheCall) -> Response:
     subject, draft = await call.subject(), await _draft(call)
     outcome = await subjects.register(call.core, call.caller, subject, draft, force=call.flag("force"))
-    return await _registered(call, subject, outcome)
+    # The Python client caches the reply's text for its deserializer, which reads only descriptors.
+    is_descriptor = draft.format == "PROTOBUF" and draft.has_text and not {*";{"} & {*(draft.text or "")}
+    without = ["schema"] if is_descriptor and not call.query.get("format") else []
+    return await _registered(call, subject, outcome, *without)
 
 
 @routes(f"POST {VERSION}/tags", Policy.WRITE)
@@ -135,12 +138,12 @@ async def _version(call: Call) -> schemas.Found:
     )
 
 
-async def _registered(call: Call, subject: str, outcome: Registered) -> Response:
+async def _registered(call: Call, subject: str, outcome: Registered, *without: str) -> Response:
     try:
         found = await schemas.registered(call.core, subject, outcome.id, outcome.version, call.presentation())
     except NotFound:  # deleted for good since; the registration still happened
         return reply(outcome.model_dump())
-    return reply(schema_body(found, without=["subject", "ts", "deleted"]))
+    return reply(schema_body(found, without=["subject", "ts", "deleted", *without]))
 
 
 def _is_listed(call: Call, *, deleted: bool) -> bool:
