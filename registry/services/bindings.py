@@ -20,6 +20,7 @@ from registry.kafka.admin import Admin, TopicInfo
 from registry.log.commits import Caller, Decision
 from registry.payloads.framing import Part, payload_flag
 from registry.services.core import Core, NeedsKafka
+from registry.services.naming import suggesting
 from registry.subjects import names
 from registry.subjects.entities import SUBJECTS, VERSIONS
 from registry.subjects.errors import SubjectNotFound
@@ -72,7 +73,8 @@ async def apply(core: Core, caller: Caller, command: Apply) -> Outcome:
         of_keys = _payload(Subjects(state), [key], command.key_payload, "key") if key else None
         return _payload(Subjects(state), value, command.payload, "value"), of_keys
 
-    payload, key_payload = await core.study(payloads)  # before Kafka is asked about any name
+    async with suggesting(core):  # before Kafka is asked about any name
+        payload, key_payload = await core.study(payloads)
     found = await asyncio.to_thread(_existing, admin, topic, output_topics)
 
     def reserve(state: State, now_ms: int) -> Decision:
