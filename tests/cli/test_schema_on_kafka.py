@@ -33,7 +33,7 @@ def test_records_are_sorted_by_their_contract_and_by_when_it_was_disabled(stack,
     good, bad = (json.dumps(each).encode() for each in (GOOD, GOOD | {"parcel_id": "one"}))
     for name, bound, before in (("parcel", parcels, [good, bad]), ("orders", orders, [order])):
         create_topic(stack.kafka, bound)
-        assert f'Did you mean "{name}"?' in run(f"schema apply {name[:-1]} {bound}").err
+        assert f'Did you mean "{name}"?' in run(f"schema apply {name}x {bound}").err
         ok(f"schema apply {name} {bound}")
         assert f'binding "{bound}"' in run(f"schema delete {name}").err
         stack.produce(bound, before)
