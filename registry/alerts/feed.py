@@ -1,14 +1,16 @@
 """A node's copy of the alerts topic, read in pages. A cursor means the same on every node."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
+from typing import get_args
 
 from pydantic import Field
 
-from registry.alerts.events import Alert
+from registry.alerts.events import Alert, Severity
 from registry.alerts.fold import ALERTS, AlertFold, Position
 from registry.alerts.topic import ensure_alerts_topic
 from registry.kafka import Kafka
@@ -38,6 +40,18 @@ class Selection:
     after: str | None = None
     last: int | None = None
     limit: int = 100
+    min_severity: Severity | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def admits(self, alert: Alert) -> bool:
+        """By the filters that no index serves."""
+        ranks = get_args(Severity)
+        return (
+            ranks.index(alert.data.severity) >= ranks.index(self.min_severity or "info")
+            and (self.since is None or alert.time >= self.since)
+            and (self.until is None or alert.time < self.until)
+        )
 
 
 def read_page(view: View, fold: AlertFold, wanted: Selection) -> AlertPage:
@@ -47,9 +61,9 @@ def read_page(view: View, fold: AlertFold, wanted: Selection) -> AlertPage:
         # All of a topic that was made again is new to the holder of an old cursor.
         start = int(offset) if cursor_incarnation == incarnation else 0
         if wanted.last is not None:
-            newest = fold.offsets(wanted.types, wanted.subject, start, reverse=True)
+            newest = _matches(view, fold, wanted, start, reverse=True)
             start = min(islice(newest, wanted.last), default=max(start, end))
-        offsets = list(islice(fold.offsets(wanted.types, wanted.subject, start), wanted.limit + 1))
+        offsets = list(islice(_matches(view, fold, wanted, start), wanted.limit + 1))
         alerts = [
             ListedAlert(**dict(alert), cursor=f"{incarnation}-{offset + 1}")
             for offset in offsets[: wanted.limit]
@@ -58,6 +72,23 @@ def read_page(view: View, fold: AlertFold, wanted: Selection) -> AlertPage:
     more = len(offsets) > wanted.limit
     cursor = alerts[-1].cursor if more else f"{incarnation}-{max(start, end)}"
     return AlertPage(alerts=alerts, cursor=cursor, more=more)
+
+
+def read_alert(view: View, fold: AlertFold, alert_id: str) -> ListedAlert | None:
+    with view.lock:
+        offset = fold.offset_of(alert_id)
+        if offset is None or not (alert := ALERTS.get(view, offset)):
+            return None
+        return ListedAlert(**dict(alert), cursor=f"{fold.position.incarnation}-{offset + 1}")
+
+
+def _matches(
+    view: View, fold: AlertFold, wanted: Selection, start: int, *, reverse: bool = False
+) -> Iterator[int]:
+    offsets = fold.offsets(wanted.types, wanted.subject, start, reverse=reverse)
+    if not (wanted.min_severity or wanted.since or wanted.until):
+        return offsets
+    return (offset for offset in offsets if (alert := ALERTS.get(view, offset)) and wanted.admits(alert))
 
 
 class _AlertsSource(KafkaSource):

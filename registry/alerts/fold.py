@@ -85,6 +85,16 @@ class AlertFold:
             scans.append(int(offset) for _, offset in items)
         return takewhile(lambda offset: offset >= start, heapq.merge(*scans, reverse=reverse))
 
+    def offset_of(self, alert_id: str) -> int | None:
+        """An id is unique within its source. Sources are few, so each is asked in turn."""
+        after = None
+        while item := next(self._view.scan(keys.prefix("id"), after=after), None):
+            source = keys.split(item[0])[1]
+            if offset := self._view.get(keys.key("id", source, alert_id)):
+                return int(offset)
+            after = keys.prefix("id", source) + b"\xff"
+        return None
+
     def _start_over(self, incarnation: str) -> None:
         self._store([], Position())  # so that a crash midway starts over too
         self._prune(lambda offset: True)

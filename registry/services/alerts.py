@@ -2,20 +2,21 @@
 
 import asyncio
 import time
+from collections.abc import AsyncIterator
 from dataclasses import replace
 
 from registry.alerts.events import TYPE_PREFIX, TYPES
-from registry.alerts.feed import AlertFeed, AlertPage, Selection, read_page
-from registry.errors import Refusal, Unavailable
+from registry.alerts.feed import AlertFeed, AlertPage, ListedAlert, Selection, read_alert, read_page
+from registry.errors import NotFound, Refusal, Unavailable
 from registry.log.replica import CATCH_UP_S
 from registry.services.core import Core, NeedsKafka
 
+KEEP_ALIVE_S = 15.0
+
 
 async def list_alerts(core: Core, wanted: Selection, wait_s: float) -> AlertPage:
-    feed = core.alerts
-    if feed is None:
-        raise NeedsKafka("Alerting")
-    wanted = replace(wanted, types=[_full_type(name) for name in wanted.types])
+    feed = _feed(core)
+    wanted = replace(wanted, types=[full_type(name) for name in wanted.types])
     deadline = time.monotonic() + wait_s
     await _catch_up(core, feed)
     while True:
@@ -26,6 +27,37 @@ async def list_alerts(core: Core, wanted: Selection, wait_s: float) -> AlertPage
             return page
         wanted = replace(wanted, after=page.cursor, last=None)
         await core.long_poll(feed.moved_from(seen), left_s)
+
+
+async def follow(core: Core, wanted: Selection) -> AsyncIterator[AlertPage]:
+    """A page at once, then one for each new match or quiet spell, until the node shuts down."""
+    async with core.streams.enter():
+        page = await list_alerts(core, wanted, 0)
+        yield page
+        while not core.closing.done():
+            page = await list_alerts(core, replace(wanted, after=page.cursor, last=None), KEEP_ALIVE_S)
+            yield page
+
+
+async def by_id(core: Core, alert_id: str) -> ListedAlert:
+    feed = _feed(core)
+    if not (alert := read_alert(feed.view, feed.fold, alert_id)):
+        await _catch_up(core, feed)
+        alert = read_alert(feed.view, feed.fold, alert_id)
+    if alert:
+        return alert
+    if feed.follower.trouble:
+        raise _behind(feed)
+    raise NotFound(
+        f"No alert has the id {alert_id!r}.",
+        "Alerts are kept for 30 days; `schemalog alerts list --json` shows their ids.",
+    )
+
+
+def _feed(core: Core) -> AlertFeed:
+    if core.alerts is None:
+        raise NeedsKafka("Alerting")
+    return core.alerts
 
 
 async def _catch_up(core: Core, feed: AlertFeed) -> None:
@@ -52,7 +84,7 @@ def _behind(feed: AlertFeed) -> Unavailable:
     return Unavailable("This node is still reading the alerts.", "Try again shortly.")
 
 
-def _full_type(name: str) -> str:
+def full_type(name: str) -> str:
     full = TYPE_PREFIX + name.removeprefix(TYPE_PREFIX)
     if full not in TYPES:
         known = ", ".join(each.removeprefix(TYPE_PREFIX) for each in TYPES)

@@ -23,6 +23,7 @@ from registry.views.state import Premises, State
 from registry.views.table import M
 
 MAX_WAITING = 1000  # on one node, of each kind of request that can wait
+MAX_STREAMS = 250  # each is also a long poll, and must leave room for others
 FINISH_S = 3.0  # at shutdown, for writes in progress to commit here
 CLOSING_S = 5.0  # at shutdown, for them to commit anywhere
 OPTIMISTIC_TRIES = 3
@@ -45,12 +46,13 @@ class _PremisesChanged(Unavailable):
 @dataclass
 class _Limit:
     what: str
+    most: int | None = None
     waiting: int = 0
 
     @asynccontextmanager
     async def enter(self) -> AsyncIterator[None]:
-        if self.waiting >= MAX_WAITING:
-            raise Overloaded(f"{MAX_WAITING} {self.what} are already waiting.", "Try again shortly.")
+        if self.waiting >= (most := self.most or MAX_WAITING):
+            raise Overloaded(f"{most} {self.what} are already waiting.", "Try again shortly.")
         self.waiting += 1
         try:
             yield
@@ -70,6 +72,7 @@ class Core:
     closing: Future[None] = field(default_factory=Future)  # done at shutdown, to end long polls
     writes: _Limit = field(default_factory=lambda: _Limit("writes"))
     forwards: _Limit = field(default_factory=lambda: _Limit("writes for another node"))
+    streams: _Limit = field(default_factory=lambda: _Limit("event streams", MAX_STREAMS))
     _studies: _Limit = field(default_factory=lambda: _Limit("checks"))
     _misses: _Limit = field(default_factory=lambda: _Limit("reads of the log's end"))
     _polls: _Limit = field(default_factory=lambda: _Limit("long polls"))
