@@ -31,6 +31,7 @@ class Settings(BaseSettings):
     metrics_port: int | None = Field(None, ge=0, le=65535)
     secret_key: SecretStr | None = None
     skip_offset: Annotated[frozenset[int], NoDecode] = frozenset()
+    alert_payload_text: bool = True
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     log_format: Literal["text", "json"] = "text"
 

@@ -19,6 +19,7 @@ TYPES = (SCHEMA_CHANGED, PAYLOAD_INVALID, BINDING_STALLED)
 
 MAX_NAME_CHARS = 256
 MAX_TEXT_CHARS = 500
+WITHHELD = "(withheld)"
 _LAST_MS = 253_402_300_799_999  # the end of the year 9999
 
 Severity = Literal["info", "warning", "error", "critical"]
@@ -124,6 +125,14 @@ def clip(text: str, limit: int = MAX_TEXT_CHARS) -> str:
     """Users' text, short enough that every alert fits a Kafka record, and always valid Unicode."""
     text = text[: limit + 1].encode(errors="backslashreplace").decode()
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def payload_text(text: str, *, shown: bool, limit: int = MAX_TEXT_CHARS) -> str:
+    """Every alert passes through this whatever can quote a record: a reason, a group, a sample value.
+
+    `shown` is the setting `alert_payload_text`, which a Grouper holds as `shows_payloads`.
+    """
+    return clip(text, limit) if shown else WITHHELD
 
 
 def one_line(text: str) -> str:

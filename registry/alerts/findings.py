@@ -23,6 +23,14 @@ class Cause(Model):
     sample: Sample
 
 
+class VersionCount(Model):
+    """Keys or values that one version allowed. A plain record counts for the newest that was seen to."""
+
+    subject: str
+    version: int
+    count: int
+
+
 class Stall(Model):
     """A binding has stopped, or has lost its place."""
 
@@ -31,7 +39,7 @@ class Stall(Model):
 
 
 class Finding(Model):
-    """One batch of one binding. The record's key is the checked topic's name."""
+    """One batch with refusals, or the clean batches of a second or so. Keyed by the checked topic's name."""
 
     format: int = 1
     topic: str
@@ -42,6 +50,8 @@ class Finding(Model):
     dlq_topic: str | None = None  # None while only observing
     causes: tuple[Cause, ...] = ()
     stall: Stall | None = None
+    versions: tuple[VersionCount, ...] = ()
+    binding_id: str | None = None
 
 
 def ensure_findings_topic(kafka: Kafka, admin: Admin) -> str:

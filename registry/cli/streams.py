@@ -31,6 +31,9 @@ def streams(
     metrics_host: Annotated[
         str | None, typer.Option(help="The address to serve them on.", show_default="127.0.0.1")
     ] = None,
+    alert_payload_text: Annotated[
+        bool | None, typer.Option(help="Whether alerts may quote records.", show_default="they may")
+    ] = None,
     kafka_option: options.KafkaOptions = None,
     prefix: options.Prefix = None,
     skip_offset: options.SkipOffsets = None,

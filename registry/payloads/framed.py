@@ -25,8 +25,8 @@ class _Caches:
     checks: dict[tuple[Schema, tuple[int, ...]], Check] = field(default_factory=dict)
     decoders: dict[tuple[Schema, tuple[int, ...], Schema | None], Decode] = field(default_factory=dict)
     # Shortcuts, by the very bytes that name the schema.
-    by_prefix: dict[bytes, Check] = field(default_factory=dict)
-    by_header: dict[bytes, Check] = field(default_factory=dict)
+    by_prefix: dict[bytes, tuple[Check, SchemaRef]] = field(default_factory=dict)
+    by_header: dict[bytes, tuple[Check, SchemaRef]] = field(default_factory=dict)
 
 
 class FramedPayloads:
@@ -41,32 +41,36 @@ class FramedPayloads:
         self._header = framing.header_name(part)
         self._caches = _Caches()
 
-    def check(self, data: bytes, headers: Headers | None) -> None:
-        """Raises BadPayload unless every byte is allowed by the schema that the message names."""
+    def check(self, data: bytes, headers: Headers | None) -> SchemaRef:
+        """Returns the schema that the message names. Raises BadPayload unless that allows every byte."""
         caches = self._caches
         header = framing.last_header(headers, self._header) if headers else None
         if len(data) > MAX_PAYLOAD_BYTES:
             raise too_large(data, self._part)
         if header is None:
-            if check := caches.by_prefix.get(data[:ID_BYTES]):
-                return check(data, ID_BYTES)
-        elif check := caches.by_header.get(header):
-            return check(data, 0)
-        schema, indexes, start = self._locate(caches, data, header)
+            known, start = caches.by_prefix.get(data[:ID_BYTES]), ID_BYTES
+        else:
+            known, start = caches.by_header.get(header), 0
+        if known:
+            check, ref = known
+            check(data, start)
+            return ref
+        ref, schema, indexes, start = self._locate(caches, data, header)
         check = self._checker(caches, schema, indexes)
         if header is not None:
-            _remember(caches.by_header, header, check)
+            _remember(caches.by_header, header, (check, ref))
         elif data[0] == 0:
             shortcut = self._by_indexes(caches, schema) if schema.has_message_indexes else check
-            _remember(caches.by_prefix, data[:ID_BYTES], shortcut)
-        return check(data, start)
+            _remember(caches.by_prefix, data[:ID_BYTES], (shortcut, ref))
+        check(data, start)
+        return ref
 
     def decode(self, data: bytes, headers: Headers | None, reader: Schema | None = None) -> object:
         """Checks the message, then gives its value, in the shape of `reader` if there is one."""
         self.check(data, headers)
         caches = self._caches
         header = framing.last_header(headers, self._header) if headers else None
-        schema, indexes, start = self._locate(caches, data, header)
+        _, schema, indexes, start = self._locate(caches, data, header)
         key = (schema, indexes, reader)
         decode = caches.decoders.get(key)
         if decode is None:
@@ -82,8 +86,8 @@ class FramedPayloads:
 
     def _locate(
         self, caches: _Caches, data: bytes, header: bytes | None
-    ) -> tuple[Schema, tuple[int, ...], int]:
-        """The schema, the message indexes, and where in `data` the datum starts."""
+    ) -> tuple[SchemaRef, Schema, tuple[int, ...], int]:
+        """The schema as named and as resolved, the message indexes, and where in `data` the datum starts."""
         framed, place = (data, self._part) if header is None else (header, f"{self._header} header")
         ref, end = framing.read_frame(framed, place)
         schema = caches.schemas.get(ref) or _remember(caches.schemas, ref, self._resolve(ref))
@@ -91,11 +95,11 @@ class FramedPayloads:
         if schema.has_message_indexes:
             indexes, end = framing.read_message_indexes(framed, end)
         if header is None:
-            return schema, indexes, end
+            return ref, schema, indexes, end
         if end < len(header):
             reason = f"The {place} has {len(header):,} bytes, of which only {end} name the schema."
             raise BadPayload(ROOT_PATH, "invalid_header", reason)
-        return schema, indexes, 0
+        return ref, schema, indexes, 0
 
     def _checker(self, caches: _Caches, schema: Schema, indexes: tuple[int, ...]) -> Check:
         key = (schema, indexes)

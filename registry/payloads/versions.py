@@ -71,28 +71,28 @@ class PlainVersions:
         self._subjects = [_Subject(versions) for versions in subjects if versions]
         self._likely = self._subjects[0]
 
-    def check(self, data: bytes, headers: Headers | None = None) -> None:
-        """Raises the error of the first subject's newest version, unless some version allows the record."""
+    def check(self, data: bytes, headers: Headers | None = None) -> Candidate:
+        """Returns a version that allows the record, or raises the error of the first subject's newest."""
         usual = self._likely.newest
         if not isinstance(payloads := usual.payloads, PlainPayloads):
-            self._search(data, _UNOPENED, {}, in_order=False)
-            return
+            return self._search(data, _UNOPENED, {}, in_order=False)[0]
         opened = _UNOPENED
         try:
             payloads.check_opened(opened := payloads.open(data))
         except BadPayload as error:
             if opened is _UNOPENED:
                 raise payloads.explained(data, error) from None
-            self._search(data, opened, {usual: error}, in_order=False)
+            return self._search(data, opened, {usual: error}, in_order=False)[0]
+        return usual
 
     def decode(self, data: bytes, headers: Headers | None = None) -> object:
         """By the newest version that allows it, of the first subject that does."""
-        payloads, opened = self._search(data, _UNOPENED, {}, in_order=True)
+        _, payloads, opened = self._search(data, _UNOPENED, {}, in_order=True)
         return payloads.decode_opened(opened)
 
     def _search(
         self, data: bytes, opened: Any, errors: dict[Candidate, BadPayload], *, in_order: bool
-    ) -> tuple[PlainPayloads, Any]:
+    ) -> tuple[Candidate, PlainPayloads, Any]:
         for subject in self._subjects:
             newest = subject.newest
             for version in (newest, *(() if in_order else subject.likely), *subject.older):
@@ -110,7 +110,7 @@ class PlainVersions:
                     else:
                         self._likely = subject
                         subject.likely = subject.likely if version is newest else [version]
-                        return payloads, opened
+                        return version, payloads, opened
                 if opened is _UNOPENED or payloads.is_unreadable(errors[version]):
                     raise payloads.explained(data, errors[version])
         first = self._subjects[0].newest

@@ -55,6 +55,7 @@ class TopicState(Model):
 class Grouper:
     source: str
     incarnation: str
+    shows_payloads: bool = True  # for `events.payload_text`
 
     def add(self, state: TopicState, finding: Finding, offset: int, now_ms: int) -> TopicState:
         if state.incarnation == self.incarnation and offset <= state.applied_offset:

@@ -75,7 +75,8 @@ def run(settings: Settings, stop: threading.Event) -> None:
         while not stop.is_set():
             try:
                 cluster = _prepare(kafka, log.admin)
-                _Life(kafka, credentials, folder, cluster, replica).watch(log.admin, stop)
+                grouper = Grouper(f"/schemalog/{kafka.prefix}", cluster.findings, settings.alert_payload_text)
+                _Life(kafka, credentials, folder, cluster, replica, grouper).watch(log.admin, stop)
             except Unavailable as error:
                 if time.monotonic() >= warn_at and not stop.is_set():
                     logger.warning("Alerting is paused, and will try again. %s", error)
@@ -97,12 +98,19 @@ class _Life:
     """One Faust app from start to stop, in a thread of its own because its stop can block."""
 
     def __init__(
-        self, kafka: Kafka, credentials: Credentials | None, folder: Path, cluster: _Cluster, replica: Replica
+        self,
+        kafka: Kafka,
+        credentials: Credentials | None,
+        folder: Path,
+        cluster: _Cluster,
+        replica: Replica,
+        grouper: Grouper,
     ) -> None:
         self._kafka = kafka
         self._credentials = credentials
         self._cluster = cluster
         self._replica = replica
+        self._grouper = grouper
         self._folder = folder / f"table-{cluster.changelog}"
         for other in set(folder.glob("table-*")) - {self._folder}:
             shutil.rmtree(other)
@@ -141,8 +149,7 @@ class _Life:
 
     async def _serve(self) -> None:
         app = Engine(self._kafka, self._credentials, self._folder)
-        grouper = Grouper(f"/schemalog/{self._kafka.prefix}", self._cluster.findings)
-        alerting = Alerting(app, self._cluster.topics, grouper, self._replica)
+        alerting = Alerting(app, self._cluster.topics, self._grouper, self._replica)
         starting = asyncio.create_task(app.start())
         try:
             while not self._ending.is_set():

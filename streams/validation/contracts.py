@@ -1,19 +1,20 @@
 """Which schemas a binding allows, read from the log's state, and why any other is refused."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 from registry import formats
 from registry.bindings.entities import Admitted
 from registry.formats.base import ROOT_PATH, BadPayload, Schema, Source
 from registry.log.replica import Replica
 from registry.payloads.framed import MAX_CACHED, FramedPayloads
-from registry.payloads.framing import Headers, Part, SchemaRef
+from registry.payloads.framing import Part, SchemaRef
 from registry.subjects import names
 from registry.subjects.entities import SCHEMAS, VERSIONS
 from registry.subjects.reads import Subjects
 from registry.views.state import Premises, State
 from registry.views.uses import Use, users_of
 from streams.validation.cutoffs import StillEnabled
+from streams.validation.sorting import Check
 
 NAMED_SUBJECTS = 5
 
@@ -28,9 +29,10 @@ class Contract:
         self._payloads = FramedPayloads(self._resolve, part=part)
         self._revision = 0
         self._allowed: dict[SchemaRef, Premises] = {}
+        self.versions: dict[Hashable, tuple[str, int]] = {}  # by what the check returns
         self._refused: dict[SchemaRef, tuple[str, str]] = {}
 
-    def current_check(self) -> Callable[[bytes, Headers | None], None]:
+    def current_check(self) -> Check:
         """As of the view's present revision or a later one."""
         with self._replica.read() as state:
             if self._revision != self._replica.head.revision:
@@ -38,6 +40,7 @@ class Contract:
                 self._refused.clear()
                 if not all(premises.hold_in(state) for premises in self._allowed.values()):
                     self._allowed.clear()
+                    self.versions.clear()
                     self._payloads.forget()
         return self._payloads.check
 
@@ -45,28 +48,31 @@ class Contract:
         if ref not in self._refused:
             with self._replica.read() as state:
                 premises = Premises(state)
-                source = allowed_source(premises, self._admitted, ref)
-                if source is None:
+                allowed = _allowed_version(premises, self._admitted, ref)
+                if allowed is None:
                     if len(self._refused) >= MAX_CACHED:
                         self._refused.clear()
                     self._refused[ref] = why_refused(state, self._admitted, ref, self._part)
-            if source is not None:
+            if allowed is not None:
+                self.versions[ref], source = allowed
                 self._allowed[ref] = premises
                 return formats.parse(source)
         raise BadPayload(ROOT_PATH, *self._refused[ref])
 
 
-def allowed_source(state: State, admitted: Sequence[Admitted], ref: SchemaRef) -> Source | None:
+def _allowed_version(
+    state: State, admitted: Sequence[Admitted], ref: SchemaRef
+) -> tuple[tuple[str, int], Source] | None:
     subjects = Subjects(state)
     for each, schema_id, use in _versions_named(state, admitted, ref):
         if not use.dormant and each.version in (None, use.version) and not _is_disabled(state, use):
             context = names.context_of(each.subject)
-            return subjects.source(subjects.schema(context, schema_id), context)
+            return (use.name, use.version or 0), subjects.source(subjects.schema(context, schema_id), context)
     return None
 
 
 def why_refused(state: State, admitted: Sequence[Admitted], ref: SchemaRef, part: Part) -> tuple[str, str]:
-    """The kind and the reason, for a schema that `allowed_source` does not give."""
+    """The kind and the reason, for a schema that `_allowed_version` does not give."""
     named = f"Schema {'id' if isinstance(ref, int) else 'guid'} {ref}"
     listed = " or ".join(map(str, admitted[:NAMED_SUBJECTS]))
     more = f" or {len(admitted) - NAMED_SUBJECTS} more" if len(admitted) > NAMED_SUBJECTS else ""

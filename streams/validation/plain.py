@@ -1,6 +1,6 @@
 """Which versions a record that names none is held to, read from the log's state."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from itertools import islice
 
@@ -15,6 +15,7 @@ from registry.subjects.entities import VERSIONS, Version
 from registry.subjects.reads import Subjects
 from registry.views.state import Premises
 from streams.validation.cutoffs import StillEnabled
+from streams.validation.sorting import Check
 
 
 class PlainContract:
@@ -30,9 +31,10 @@ class PlainContract:
         self._revision = 0
         self._premises: Premises | None = None
         self._candidates: dict[Source, Candidate] = {}
-        self._check: Callable[[bytes, Headers | None], None] = self._refuse
+        self._check: Check = self._refuse
+        self.versions: dict[Hashable, tuple[str, int]] = {}  # by what the check returns
 
-    def current_check(self) -> Callable[[bytes, Headers | None], None]:
+    def current_check(self) -> Check:
         """As of the view's present revision."""
         with self._replica.read() as state:
             revision = self._replica.head.revision
@@ -45,18 +47,21 @@ class PlainContract:
 
     def _load(self, subjects: Subjects) -> None:
         sources = [
-            dict.fromkeys(
-                subjects.source(subjects.schema_of(v), v.context) for v in _versions(subjects, each)
-            )
+            [(subjects.source(subjects.schema_of(v), v.context), v) for v in _versions(subjects, each)]
             for each in self._admitted
         ]
         known = self._candidates
         self._candidates = {
             source: known.get(source) or Candidate(partial(formats.parse, source), self._payload, self._part)
             for each in sources
-            for source in each
+            for source, _ in each
         }
-        candidates = [[self._candidates[source] for source in each] for each in sources]
+        self.versions = {
+            self._candidates[source]: (version.subject, version.version)
+            for each in reversed(sources)
+            for source, version in reversed(each)  # of versions with one text, the first tried
+        }
+        candidates = [list(dict.fromkeys(self._candidates[source] for source, _ in each)) for each in sources]
         self._check = PlainVersions(candidates).check if self._candidates else self._refuse
 
     def _refuse(self, data: bytes, headers: Headers | None) -> None:

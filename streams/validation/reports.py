@@ -1,9 +1,16 @@
-"""Findings, as writes for a transaction. A stall is reported once, until it ends or its kind changes."""
+"""Findings, as writes for a transaction. A stall is reported once, until it ends or its kind changes.
+
+A batch with refusals commits with its finding. Clean batches are added up and told later, so that findings
+stay few; a worker that dies loses those counts, and nothing else.
+"""
 
 import logging
 import time
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from registry.alerts.findings import Cause, Finding, Stall, ensure_findings_topic
+from registry.alerts.findings import Cause, Finding, Stall, VersionCount, ensure_findings_topic
 from registry.bindings.entities import Binding
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin, TopicInfo
@@ -11,7 +18,18 @@ from registry.log.replica import Replica
 from streams.runner.transactions import Transaction
 from streams.validation.sorting import Sorter
 
+CLEAN_EVERY_S = 1.0
+CLEAN_FINDINGS_PER_S = 100  # with more busy bindings than this, each is told less often
+MAX_VERSIONS = 100
+
 logger = logging.getLogger("schemalog.validation")
+
+
+@dataclass
+class _Clean:
+    binding: Binding
+    checked: int = 0
+    versions: Counter[tuple[str, int]] = field(default_factory=Counter)
 
 
 class Reports:
@@ -23,6 +41,8 @@ class Reports:
         self._doubted = False
         self._stalls: dict[str, str] = {}  # the kind, by topic
         self._unsent: dict[tuple[str, str], tuple[Binding, Stall]] = {}
+        self._clean: dict[str, _Clean] = {}  # by binding id
+        self._clean_at = 0.0
 
     def ensure_topic(self) -> None:
         if self._topic is None or self._doubted:
@@ -33,7 +53,14 @@ class Reports:
         self._doubted = True
 
     def refusals(self, binding: Binding, sorter: Sorter) -> Transaction:
-        return self._write(binding, sorter.checked, sorter.causes.grouped())
+        return self._write(binding, sorter.checked, sorter.causes.grouped(), versions=sorter.versions)
+
+    def committed(self, binding: Binding, sorter: Sorter) -> None:
+        if sorter.checked and not sorter.causes.count:
+            clean = self._clean.setdefault(binding.id, _Clean(binding))
+            clean.binding = binding
+            clean.checked += sorter.checked
+            clean.versions.update(sorter.versions)
 
     def loss(self, binding: Binding, stall: Stall) -> Transaction:
         """For the transaction that moves the position, so that it never moves without a word."""
@@ -56,18 +83,29 @@ class Reports:
 
     def unsent(self) -> Transaction | None:
         """Call `sent` once it is committed."""
+        if not (self._unsent or (self._clean and time.monotonic() >= self._clean_at)):
+            return None
+        self._clean_at = time.monotonic() + max(CLEAN_EVERY_S, len(self._clean) / CLEAN_FINDINGS_PER_S)
         transaction = Transaction()
+        for clean in self._clean.values():
+            transaction.add(self._write(clean.binding, clean.checked, versions=clean.versions))
         for binding, stall in self._unsent.values():
             transaction.add(self._write(binding, stall=stall))
-        self._doubted |= bool(self._unsent)
-        return transaction if self._unsent else None
+        self._doubted = True
+        return transaction
 
     def sent(self) -> None:
         self._unsent.clear()
+        self._clean.clear()
         self._doubted = False
 
     def _write(
-        self, binding: Binding, checked: int = 0, causes: tuple[Cause, ...] = (), stall: Stall | None = None
+        self,
+        binding: Binding,
+        checked: int = 0,
+        causes: tuple[Cause, ...] = (),
+        stall: Stall | None = None,
+        versions: Mapping[tuple[str, int], int] | None = None,
     ) -> Transaction:
         assert self._topic, "the topic is ensured before any record is read"
         name, info = self._topic
@@ -80,6 +118,11 @@ class Reports:
             dlq_topic=binding.dlq.topic if binding.dlq else None,
             causes=causes,
             stall=stall,
+            versions=tuple(
+                VersionCount(subject=subject, version=version, count=count)
+                for (subject, version), count in Counter(versions).most_common(MAX_VERSIONS)
+            ),
+            binding_id=binding.id,
         )
         write = (name, finding.encode(), binding.topic.encode(), 0, None, None, finding.time_ms, None)
         return Transaction([write], topics={name: info})

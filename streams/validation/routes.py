@@ -87,7 +87,11 @@ class Route:
         assert self.source, "only a route with a source is read"
         for still_enabled, stretch in self._cutoffs.stretches(self.source.topic_id, partition, records):
             value, key = self._contracts.get(still_enabled) or self._new_contracts(still_enabled)
-            sorter.sort(partition, stretch, value.current_check(), key.current_check() if key else None)
+            checks = value.current_check(), key.current_check() if key else None
+            for contract, passed in zip((value, key), sorter.sort(partition, stretch, *checks), strict=True):
+                for answer, count in passed.items():
+                    assert contract, "only a contract passes records"
+                    sorter.versions[contract.versions[answer]] += count
 
     def _new_contracts(self, still_enabled: frozenset[Place]) -> tuple[AnyContract, AnyContract | None]:
         binding = self.binding

@@ -1,6 +1,7 @@
 """The per-record step: one binding's share of a batch becomes writes and causes. Nothing is sent here."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from operator import methodcaller
 from typing import Any
@@ -14,7 +15,7 @@ from streams.runner.transactions import Transaction
 from streams.validation import letters
 from streams.validation.letters import Causes, Fit, fit
 
-Check = Callable[[bytes, Headers | None], None]
+Check = Callable[[bytes, Headers | None], Hashable]  # returns what stands for the version that passed
 
 _RECORD_OVERHEAD_BYTES = letters.BATCH_HEADER_BYTES + 32
 _HEADER_OVERHEAD_BYTES = 10
@@ -45,6 +46,7 @@ class Sorter:
         self.transaction = Transaction()
         self.causes = Causes()
         self.checked = 0
+        self.versions: Counter[tuple[str, int]] = Counter()
         self.met_size_limit = False  # whether a limit changed what became of some record
         self._topic = topic
         self._revision = revision
@@ -55,7 +57,10 @@ class Sorter:
 
     def sort(
         self, partition: int, records: Sequence[Message], check_value: Check, check_key: Check | None
-    ) -> None:
+    ) -> tuple[Counter[Hashable], Counter[Hashable]]:
+        """Returns how often the checks of values and of keys gave each answer."""
+        values: list[Hashable] = []
+        keys: list[Hashable] = []
         write = self.transaction.writes.append
         valid = self._sinks.valid if self._sinks else None
         topic, room = (valid.topic, valid.size_limit - _RECORD_OVERHEAD_BYTES) if valid else ("", 0)
@@ -71,13 +76,13 @@ class Sorter:
                 continue
             if check_key is not None and key is not None:
                 try:
-                    check_key(key, headers)
+                    keys.append(check_key(key, headers))
                 except BadPayload as error:
                     self._refuse(partition, record, headers, "key", error)
                     continue
             try:
                 if value is not None:
-                    check_value(value, headers)
+                    values.append(check_value(value, headers))
                 if valid is not None:
                     size = (len(value) if value else 0) + (len(key) if key else 0)
                     if headers:
@@ -88,6 +93,7 @@ class Sorter:
             except BadPayload as error:
                 self._refuse(partition, record, headers, "value", error)
         self.checked += len(records)
+        return Counter(values), Counter(keys)
 
     def _refuse(
         self, partition: int, record: Message, headers: Headers | None, part: Part, error: BadPayload

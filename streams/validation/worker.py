@@ -114,7 +114,7 @@ class Worker:
         self._reports.ensure_topic()
         self._follow_bindings()
         self._start_lanes()
-        self._send_stalls()
+        self._send_reports()
 
     def _follow_bindings(self) -> None:
         with self._replica.read() as state:
@@ -202,7 +202,7 @@ class Worker:
         for where, start in starts.items():
             self._lanes[where].position, self._lanes[where].out_of_range = start, False
 
-    def _send_stalls(self) -> None:
+    def _send_reports(self) -> None:
         if transaction := self._reports.unsent():
             # Any position will do to carry the generation.
             held = next(((w, lane.position) for w, lane in self._lanes.items() if lane.position), None)
@@ -276,6 +276,7 @@ class Worker:
                 self._lanes[where].position = position
             for topic, sorter in sorters:
                 metrics.count_records(topic, sorter.checked, sorter.causes.count)
+                self._reports.committed(self._routes[topic].binding, sorter)
 
     def _commit(self, transaction: Transaction) -> bool:
         try:

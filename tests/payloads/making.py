@@ -33,7 +33,7 @@ def outcome(payloads, data):
         except BadPayload as error:
             results.append(f"{error.kind} at {error.path}")
     checked, decoded = results
-    assert checked == (decoded if isinstance(decoded, str) else None)
+    assert (checked if isinstance(checked, str) else None) == (decoded if isinstance(decoded, str) else None)
     return decoded
 
 

@@ -43,7 +43,8 @@ def test_good_records_keep_key_headers_timestamp_partition_and_order(stack, topi
     stack.produce(topic, [*sent, {"key": b"deleted", "value": None, "partition": 1}])
     valid, letters = stack.outputs(topic)
     assert list(map(whole, valid)) == list(map(whole, stack.read(topic, 61)))
-    assert (letters, findings(stack.kafka, topic)) == ([], [])
+    wait_until(lambda: sum(finding.checked for finding in findings(stack.kafka, topic)) == 61)
+    assert (letters, [finding for finding in findings(stack.kafka, topic) if finding.causes]) == ([], [])
 
 
 def test_a_dead_letter_is_the_original_with_its_position_path_and_reason(stack, topic):
@@ -65,7 +66,7 @@ def test_a_dead_letter_is_the_original_with_its_position_path_and_reason(stack, 
         "schemalog.source.partition": "1",
         "schemalog.source.offset": "1",
     }
-    found = wait_until(lambda: findings(stack.kafka, topic))
+    found = wait_until(lambda: [each for each in findings(stack.kafka, topic) if each.causes])
     causes = [cause for finding in found for cause in finding.causes]
     assert (found[0].subjects, found[0].dlq_topic) == (("order",), f"{topic}.dlq")
     assert (causes[0].path, causes[0].reason, causes[0].sample.offset) == ("note", reason, 1)
@@ -187,7 +188,7 @@ def test_applying_again_changes_the_contract_for_the_very_next_record(stack, top
     one, two = framed(old, b"\2"), framed(new, b"\2\2")
     stack.bind(topic, topic, observe=True)
     stack.produce(topic, [one, b"bad"])
-    (finding,) = wait_until(lambda: findings(stack.kafka, topic))
+    (finding,) = wait_until(lambda: [each for each in findings(stack.kafka, topic) if each.causes])
     assert (finding.dlq_topic, stack.admin.topic(f"{topic}.valid")) == (None, None)
     stack.client.apply_schema(topic, topic)
     stack.produce(topic, [one, two])
