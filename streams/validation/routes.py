@@ -6,20 +6,16 @@ from confluent_kafka import Message
 
 from registry.alerts.findings import Stall
 from registry.bindings import positions
-from registry.bindings.entities import Admitted, Binding, Output, Role
+from registry.bindings.entities import Binding, Output, Role
 from registry.bindings.outputs import SIZE_LIMIT, output_config, size_limit, unfit
+from registry.checking.binding import Contracts, contracts_of
+from registry.checking.cutoffs import Cutoffs, Place
 from registry.errors import SchemalogError
-from registry.formats.providers.base import Payload
 from registry.kafka.admin import Admin, TopicInfo
 from registry.log.replica import Replica
-from registry.payloads.framing import Part
-from streams.validation.contracts import Contract
-from streams.validation.cutoffs import Cutoffs, Place, StillEnabled
-from streams.validation.plain import PlainContract
 from streams.validation.sorting import Sink, Sinks, Sorter
 
 Survey = Mapping[str, TopicInfo | SchemalogError | None]
-AnyContract = Contract | PlainContract
 
 
 class Stalled(SchemalogError):
@@ -57,7 +53,7 @@ class Route:
         """Survey its topics before the next use."""
         self.binding = binding
         self._cutoffs = Cutoffs(self._replica, binding)
-        self._contracts: dict[frozenset[Place], tuple[AnyContract, AnyContract | None]] = {}
+        self._contracts: dict[frozenset[Place], Contracts] = {}
         self._sinks = None
 
     def see(self, survey: Survey) -> Stall | None:
@@ -93,12 +89,10 @@ class Route:
                     assert contract, "only a contract passes records"
                     sorter.versions[contract.versions[answer]] += count
 
-    def _new_contracts(self, still_enabled: frozenset[Place]) -> tuple[AnyContract, AnyContract | None]:
-        binding = self.binding
-        replica = StillEnabled(self._replica, still_enabled) if still_enabled else self._replica
-        value = _contract(replica, binding.value, "value", binding.payload)
-        key = _contract(replica, [binding.key], "key", binding.key_payload) if binding.key else None
-        return self._contracts.setdefault(still_enabled, (value, key))
+    def _new_contracts(self, still_enabled: frozenset[Place]) -> Contracts:
+        return self._contracts.setdefault(
+            still_enabled, contracts_of(self._replica, self.binding, still_enabled)
+        )
 
     def sinks(self) -> Sinks | None:
         """Fits the outputs to the source on first use, and again after any of the three has changed."""
@@ -156,9 +150,3 @@ class Route:
                 )
                 return Stall(kind="output_deleted", reason=reason)
         return None
-
-
-def _contract(
-    replica: Replica | StillEnabled, admitted: Sequence[Admitted], part: Part, payload: Payload | None
-) -> AnyContract:
-    return PlainContract(replica, admitted, part, payload) if payload else Contract(replica, admitted, part)

@@ -1,28 +1,24 @@
 """The per-record step: one binding's share of a batch becomes writes and causes. Nothing is sent here."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from operator import methodcaller
 from typing import Any
 
 from confluent_kafka import Message
 
-from registry.formats.base import ROOT_PATH, BadPayload
+from registry.checking import letters
+from registry.checking.contracts import Check
+from registry.checking.letters import Causes, Fit, fit
+from registry.formats.base import BadPayload
 from registry.kafka.admin import TopicInfo
+from registry.kafka.reading import headers_of
 from registry.payloads.framing import Headers, Part
 from streams.runner.transactions import Transaction
-from streams.validation import letters
-from streams.validation.letters import Causes, Fit, fit
-
-Check = Callable[[bytes, Headers | None], Hashable]  # returns what stands for the version that passed
 
 _RECORD_OVERHEAD_BYTES = letters.BATCH_HEADER_BYTES + 32
 _HEADER_OVERHEAD_BYTES = 10
 
-# For a name that is not UTF-8, `headers` sets an error and still returns a half-built list. A plain call,
-# once the interpreter has specialised it, misses the error, and reading that list then crashes the process.
-_headers_of = methodcaller("headers")
 _UNREADABLE: Any = []
 
 
@@ -68,11 +64,11 @@ class Sorter:
         for record in records:
             key, value = record.key(), record.value()
             try:
-                headers = _headers_of(record)
+                headers = headers_of(record)
             except (SystemError, UnicodeDecodeError):
                 record.set_headers(headers := _UNREADABLE)  # a second look would get the half-built list
             if headers is _UNREADABLE:
-                self._refuse(partition, record, None, "value", _unreadable_headers())
+                self._refuse(partition, record, None, "value", letters.unreadable_headers())
                 continue
             if check_key is not None and key is not None:
                 try:
@@ -88,7 +84,7 @@ class Sorter:
                     if headers:
                         size += _most_bytes(headers)
                     if size > room and not self._fits(valid, key, value, headers):
-                        raise _too_large(valid)
+                        raise letters.too_large(valid.topic, valid.size_limit)
                     write((topic, value, key, partition, None, None, record.timestamp()[1], headers))
             except BadPayload as error:
                 self._refuse(partition, record, headers, "value", error)
@@ -126,16 +122,3 @@ def _most_bytes(headers: Headers) -> int:
     for name, data in headers:
         size += 4 * len(name) + (len(data) if data else 0) + _HEADER_OVERHEAD_BYTES
     return size
-
-
-def _too_large(sink: Sink) -> BadPayload:
-    reason = (
-        f"The record is valid, but even compressed it is above the {sink.size_limit:,} bytes that "
-        f'"{sink.topic}" takes. Raise max.message.bytes there.'
-    )
-    return BadPayload(ROOT_PATH, "too_large", reason)
-
-
-def _unreadable_headers() -> BadPayload:
-    reason = "The name of a header is not UTF-8, as Kafka requires. The headers are left out here."
-    return BadPayload(ROOT_PATH, "invalid_header", reason)

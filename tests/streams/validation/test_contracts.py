@@ -3,9 +3,9 @@
 import pytest
 
 from registry.bindings.entities import Admitted
+from registry.checking.contracts import Contract
+from registry.checking.letters import MAX_CAUSES, MAX_REASON_CHARACTERS, Causes
 from registry.formats.base import BadPayload
-from streams.validation.contracts import Contract
-from streams.validation.letters import MAX_CAUSES, MAX_REASON_CHARACTERS, Causes
 from tests.support.nodes import running_node
 from tests.support.schemas import record, register
 from tests.support.streams import framed

@@ -39,6 +39,19 @@ def fit(key: bytes | None, value: bytes | None, headers: Headers | None, size_li
     return Fit.COMPRESSED if packed <= size_limit else Fit.NEVER
 
 
+def too_large(topic: str, size_limit: int) -> BadPayload:
+    reason = (
+        f"The record is valid, but even compressed it is above the {size_limit:,} bytes that "
+        f'"{topic}" takes. Raise max.message.bytes there.'
+    )
+    return BadPayload(ROOT_PATH, "too_large", reason)
+
+
+def unreadable_headers() -> BadPayload:
+    reason = "The name of a header is not UTF-8, as Kafka requires. The headers are left out here."
+    return BadPayload(ROOT_PATH, "invalid_header", reason)
+
+
 def _varint_bytes(number: int) -> int:
     return number.bit_length() // 7 + 1  # with the sign bit of Kafka's zigzag encoding
 

@@ -6,6 +6,8 @@ from itertools import islice
 
 from registry import formats
 from registry.bindings.entities import Admitted
+from registry.checking.contracts import Check
+from registry.checking.cutoffs import StillEnabled
 from registry.formats.base import ROOT_PATH, BadPayload, Source
 from registry.formats.providers.base import Payload
 from registry.log.replica import Replica
@@ -14,8 +16,6 @@ from registry.payloads.versions import MAX_VERSIONS, Candidate, PlainVersions
 from registry.subjects.entities import VERSIONS, Version
 from registry.subjects.reads import Subjects
 from registry.views.state import Premises
-from streams.validation.cutoffs import StillEnabled
-from streams.validation.sorting import Check
 
 
 class PlainContract:

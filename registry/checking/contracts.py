@@ -1,22 +1,23 @@
 """Which schemas a binding allows, read from the log's state, and why any other is refused."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from registry import formats
 from registry.bindings.entities import Admitted
+from registry.checking.cutoffs import StillEnabled
 from registry.formats.base import ROOT_PATH, BadPayload, Schema, Source
 from registry.log.replica import Replica
 from registry.payloads.framed import MAX_CACHED, FramedPayloads
-from registry.payloads.framing import Part, SchemaRef
+from registry.payloads.framing import Headers, Part, SchemaRef
 from registry.subjects import names
 from registry.subjects.entities import SCHEMAS, VERSIONS
 from registry.subjects.reads import Subjects
 from registry.views.state import Premises, State
 from registry.views.uses import Use, users_of
-from streams.validation.cutoffs import StillEnabled
-from streams.validation.sorting import Check
 
 NAMED_SUBJECTS = 5
+
+Check = Callable[[bytes, Headers | None], Hashable]  # returns what stands for the version that passed
 
 
 class Contract:

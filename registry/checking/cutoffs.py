@@ -52,17 +52,21 @@ class Cutoffs:
         self, topic_id: str, partition: int, records: Sequence[Message]
     ) -> Iterator[tuple[frozenset[Place], Sequence[Message]]]:
         """The records in order, in parts, each with the disabled versions that it may still use."""
-        ends = {
-            place: cutoff.offsets[partition]
-            for place, cutoff in self._current().items()
-            if cutoff.topic_id == topic_id and partition < len(cutoff.offsets)
-        }
+        ends = self.ends(topic_id, partition)
         start = 0
         for end in sorted(set(ends.values())):
             if (stop := bisect_left(records, end, key=lambda record: record.offset() or 0)) > start:
                 yield frozenset(place for place, its in ends.items() if its >= end), records[start:stop]
                 start = stop
         yield frozenset(), records[start:] if start else records
+
+    def ends(self, topic_id: str, partition: int) -> dict[Place, int]:
+        """For each disabled version, the first offset at which it counts as disabled."""
+        return {
+            place: cutoff.offsets[partition]
+            for place, cutoff in self._current().items()
+            if cutoff.topic_id == topic_id and partition < len(cutoff.offsets)
+        }
 
     def _current(self) -> dict[Place, Cutoff]:
         with self._replica.read() as state:
