@@ -1,24 +1,33 @@
 """What an alert looks like: a CloudEvent 1.0 in structured JSON. Fields may be added here, never changed."""
 
 import json
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Literal
+from itertools import islice
+from typing import Annotated, Any, Literal
 from uuid import NAMESPACE_URL, uuid5
 
 from pydantic import AwareDatetime, ConfigDict, Field, SerializeAsAny
 
 from registry.alerts.findings import Sample
+from registry.alerts.sightings import FieldDrift
 from registry.views.table import Model
 
 CONTENT_TYPE = "application/cloudevents+json; charset=UTF-8"
 TYPE_PREFIX = "schemalog."
 SCHEMA_CHANGED = "schemalog.schema.changed"
 PAYLOAD_INVALID = "schemalog.payload.invalid"
+PAYLOAD_DRIFT = "schemalog.payload.drift"
 BINDING_STALLED = "schemalog.binding.stalled"
-TYPES = (SCHEMA_CHANGED, PAYLOAD_INVALID, BINDING_STALLED)
+SCHEMA_IMPORTED = "schemalog.schema.imported"
+PAYLOAD_RECOVERED = "schemalog.payload.recovered"
+BINDING_QUIET = "schemalog.binding.quiet"
+DATA_SCHEMA_PREFIX = "urn:schemalog:alert:"  # a name, since no one address reaches every deployment
 
 MAX_NAME_CHARS = 256
 MAX_TEXT_CHARS = 500
+MAX_GROUP_CHARS = 100
+MAX_SUBJECTS = 10
 WITHHELD = "(withheld)"
 _LAST_MS = 253_402_300_799_999  # the end of the year 9999
 
@@ -54,6 +63,50 @@ class PayloadInvalid(AlertData):
     sample: Sample
     revision: int
     dlq_topic: str | None = None
+    group_by: str | None = None
+    group: str | None = None  # absent if the records have no such field or header
+
+
+class PayloadRecovered(AlertData):
+    """A cause has stopped, and other records have been checked since."""
+
+    topic: str
+    part: str
+    path: str
+    kind: str
+    episode: str
+    total: int
+    first_seen: AwareDatetime
+    last_seen: AwareDatetime
+    dlq_topic: str | None = None
+    group_by: str | None = None
+    group: str | None = None
+
+
+class Proposal(Model):
+    """The subject's next schema, as a contract gives it. Its references are those of `version`."""
+
+    provider: str
+    spec: str
+    covers: tuple[str, ...]
+
+
+class PayloadDrift(AlertData):
+    """Records differ from `version` of `subject`, or for `new_version` have begun to name it."""
+
+    topic: str
+    subject: str
+    version: int
+    schema_id: int
+    kind: Literal[FieldDrift, "new_version"]
+    path: str
+    expected: str | None = None
+    found: str | None = None
+    sample: Sample | None = None
+    previous_versions: tuple[int, ...] | None = None
+    proposal: Proposal | None = None
+    no_proposal: str | None = None
+    revision: int
 
 
 class FieldShape(Model):
@@ -69,8 +122,27 @@ class FieldChange(Model):
     after: FieldShape | None = None
 
 
+class ReaderConflict(Model):
+    """`old` readers are on the previous version and meet new records; `new` ones meet old records."""
+
+    readers: Literal["old", "new"]
+    path: str
+    kind: str
+    message: str
+
+
+class Affected(Model):
+    """A topic's `binding`, or a version of a `subject` that refers to what changed."""
+
+    kind: str
+    name: str
+    version: int | None = None
+
+
 class SchemaChanged(AlertData):
-    action: Literal["created", "updated", "deleted", "disabled", "enabled"]
+    """One change to a subject, or a compatibility level that now promises less."""
+
+    action: Literal["created", "updated", "deleted", "disabled", "enabled", "loosened"]
     principal: str
     revision: int
     version: int | None = None
@@ -83,14 +155,57 @@ class SchemaChanged(AlertData):
     diff_omitted: int | None = None
     versions: tuple[int, ...] | None = None
     permanent: bool | None = None
+    breaks_readers: bool | None = None  # whatever the level; None if the versions cannot be compared
+    conflicts: tuple[ReaderConflict, ...] | None = None
+    impact: tuple[Affected, ...] = ()
+    impact_truncated: bool | None = None
+    scope: Literal["subject", "context", "global"] | None = None
+    level: str | None = None
+    previous_level: str | None = None
+
+
+class SchemaImported(AlertData):
+    """All that one principal imported without a pause."""
+
+    principal: str
+    first_revision: int
+    revision: int
+    added: int
+    soft_deleted: int
+    configs: int
+    loosened: int
+    subjects: tuple[str, ...]
+
+
+class BindingQuiet(AlertData):
+    """A bound topic has had no record for as long as its binding allows."""
+
+    topic: str
+    subjects: tuple[str, ...]
+    quiet_after_s: int
+    since: AwareDatetime
 
 
 class BindingStalled(AlertData):
+    """A topic's records are not being checked, or some were missed."""
+
     topic: str
     subjects: tuple[str, ...]
     kind: str
     reason: str
     revision: int
+
+
+DATA_MODELS: dict[str, type[AlertData]] = {
+    SCHEMA_CHANGED: SchemaChanged,
+    SCHEMA_IMPORTED: SchemaImported,
+    PAYLOAD_INVALID: PayloadInvalid,
+    PAYLOAD_RECOVERED: PayloadRecovered,
+    PAYLOAD_DRIFT: PayloadDrift,
+    BINDING_STALLED: BindingStalled,
+    BINDING_QUIET: BindingQuiet,
+}
+TYPES = tuple(DATA_MODELS)
 
 
 class Alert(Model):
@@ -101,6 +216,7 @@ class Alert(Model):
     subject: Name
     time: AwareDatetime
     datacontenttype: str = "application/json"
+    dataschema: str | None = None
     data: SerializeAsAny[AlertData]
 
 
@@ -109,8 +225,33 @@ def new_alert(
 ) -> Alert:
     time = moment(time_ms)
     return Alert(
-        specversion="1.0", id=alert_id, source=source, type=alert_type, subject=subject, time=time, data=data
+        specversion="1.0",
+        id=alert_id,
+        source=source,
+        type=alert_type,
+        subject=subject,
+        time=time,
+        dataschema=data_schema_id(alert_type),
+        data=data,
     )
+
+
+def data_schema_id(alert_type: str) -> str:
+    return DATA_SCHEMA_PREFIX + alert_type.removeprefix(TYPE_PREFIX)
+
+
+def data_schema(alert_type: str) -> dict[str, Any]:
+    """The JSON Schema of `data`. It allows fields that it does not list, since more may come."""
+    dialect = "https://json-schema.org/draft/2020-12/schema"
+    return {
+        "$schema": dialect,
+        "$id": data_schema_id(alert_type),
+        **DATA_MODELS[alert_type].model_json_schema(),
+    }
+
+
+def some_subjects(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(clip(name, MAX_NAME_CHARS) for name in islice(dict.fromkeys(names), MAX_SUBJECTS))
 
 
 def stable_id(*parts: str | int) -> str:

@@ -1,10 +1,12 @@
 """What the validator saw, already grouped. A finding commits with the outputs that it describes."""
 
+from registry.alerts.sightings import Sightings
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin
 from registry.views.table import Model
 
 FINDINGS_RETENTION_MS = 7 * 24 * 3600 * 1000
+OTHER = "*"  # stands for the groups, or the causes, that are too many to name
 
 
 class Sample(Model):
@@ -21,6 +23,7 @@ class Cause(Model):
     reason: str  # of the sample
     count: int
     sample: Sample
+    group: str | None = None
 
 
 class VersionCount(Model):
@@ -52,6 +55,8 @@ class Finding(Model):
     stall: Stall | None = None
     versions: tuple[VersionCount, ...] = ()
     binding_id: str | None = None
+    drift: tuple[Sightings, ...] = ()
+    group_by: str | None = None
 
 
 def ensure_findings_topic(kafka: Kafka, admin: Admin) -> str:

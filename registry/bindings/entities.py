@@ -7,6 +7,7 @@ from registry.views.table import Model, Table
 
 Role = Literal["valid", "dlq"]
 PayloadChoice = Literal["framed", Payload]
+HEADER_PREFIX = "header:"
 
 
 class Admitted(Model):
@@ -47,6 +48,8 @@ class Binding(Model):
     valid: Output | None = None  # both outputs are None while only observing
     dlq: Output | None = None
     start: Snapshot | None = None  # None if the topic did not exist yet
+    group_by: str | None = None  # a field's path, or header:NAME
+    quiet_after_s: int | None = None
 
     @property
     def admitted(self) -> tuple[Admitted, ...]:

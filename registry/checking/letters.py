@@ -6,7 +6,7 @@ import zlib
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from registry.alerts.findings import Cause, Sample
+from registry.alerts.findings import OTHER, Cause, Sample
 from registry.formats.base import ROOT_PATH, BadPayload
 from registry.payloads.framing import Headers, Part
 
@@ -61,9 +61,9 @@ def letter_headers(
 ) -> list[tuple[str, bytes | None]]:
     return [
         ("schemalog.error.part", part.encode()),
-        ("schemalog.error.path", _cut(error.path, MAX_PATH_CHARACTERS)),
+        ("schemalog.error.path", cut(error.path, MAX_PATH_CHARACTERS)),
         ("schemalog.error.kind", error.kind.encode()),
-        ("schemalog.error.reason", _cut(error.reason, MAX_REASON_CHARACTERS)),
+        ("schemalog.error.reason", cut(error.reason, MAX_REASON_CHARACTERS)),
         ("schemalog.revision", b"%d" % revision),
         ("schemalog.source.topic", topic.encode()),
         ("schemalog.source.partition", b"%d" % partition),
@@ -79,7 +79,12 @@ def stub_headers(value: bytes | None) -> list[tuple[str, bytes | None]]:
     ]
 
 
-def _cut(text: str, most: int) -> bytes:
+def cause_path(path: str) -> str:
+    """Without indexes and map keys, which would make a cause of each."""
+    return _INDEX.sub("[]", path) if "[" in path else path
+
+
+def cut(text: str, most: int) -> bytes:
     return (text if len(text) <= most else text[: most - 1] + "…").encode(errors="backslashreplace")
 
 
@@ -92,17 +97,22 @@ class _Tally:
 
 
 class Causes:
-    """At most MAX_CAUSES, and then one of the kind `other` for the rest."""
+    """MAX_CAUSES, as many again with their groups counted together, and one of the kind `other`."""
 
     def __init__(self) -> None:
         self.count = 0
-        self._tallies: dict[tuple[str, str, str], _Tally] = {}
+        self._tallies: dict[tuple[str, str, str, str | None], _Tally] = {}
 
-    def add(self, part: Part, error: BadPayload, partition: int, offset: int) -> None:
+    def add(
+        self, part: Part, error: BadPayload, partition: int, offset: int, group: str | None = None
+    ) -> None:
         path = error.path[:MAX_PATH_CHARACTERS]
-        cause: tuple[str, str, str] = (part, _INDEX.sub("[]", path) if "[" in path else path, error.kind)
+        path = cause_path(path)
+        cause: tuple[str, str, str, str | None] = (part, path, error.kind, group)
         if len(self._tallies) >= MAX_CAUSES and cause not in self._tallies:
-            cause = ("value", ROOT_PATH, "other")
+            cause = (part, path, error.kind, OTHER)
+            if group is None or (len(self._tallies) >= 2 * MAX_CAUSES and cause not in self._tallies):
+                cause = ("value", ROOT_PATH, "other", None)
         tally = self._tallies.get(cause)
         if tally is None:
             tally = self._tallies[cause] = _Tally(error.reason, partition, offset)
@@ -113,11 +123,12 @@ class Causes:
         return tuple(
             Cause(
                 part=part,
-                path=_cut(path, MAX_PATH_CHARACTERS).decode(),
+                path=cut(path, MAX_PATH_CHARACTERS).decode(),
                 kind=kind,
-                reason=_cut(tally.reason, MAX_REASON_CHARACTERS).decode(),
+                reason=cut(tally.reason, MAX_REASON_CHARACTERS).decode(),
                 count=tally.count,
                 sample=Sample(partition=tally.partition, offset=tally.offset),
+                group=group,
             )
-            for (part, path, kind), tally in self._tallies.items()
+            for (part, path, kind, group), tally in self._tallies.items()
         )

@@ -33,6 +33,8 @@ class BindingCalls(Calls):
         observe: bool = False,
         valid_topic: str | None = None,
         dlq_topic: str | None = None,
+        group_by: str | None = None,
+        quiet_after_s: int | None = None,
     ) -> dict[str, Any]:
         """Has the topic checked against `name`. It, `also` and `key` are each NAME or NAME@VERSION.
 
@@ -47,6 +49,8 @@ class BindingCalls(Calls):
             "observe": observe,
             "valid_topic": valid_topic,
             "dlq_topic": dlq_topic,
+            "group_by": group_by,
+            "quiet_after_s": quiet_after_s,
         }
         return dict(self._http.call("PUT", f"/v1/bindings/{segment(topic)}", body))
 

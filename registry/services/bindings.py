@@ -8,9 +8,19 @@ from typing import Literal
 from uuid import uuid4
 
 from registry import formats
+from registry.alerts.silence import Standing
 from registry.bindings import decisions, positions
 from registry.bindings.decisions import Outcome, Reserved
-from registry.bindings.entities import BINDINGS, Admitted, Binding, Output, PayloadChoice, Role, Snapshot
+from registry.bindings.entities import (
+    BINDINGS,
+    HEADER_PREFIX,
+    Admitted,
+    Binding,
+    Output,
+    PayloadChoice,
+    Role,
+    Snapshot,
+)
 from registry.bindings.errors import InvalidBinding
 from registry.bindings.outputs import output_config, unfit
 from registry.errors import SchemalogError
@@ -47,6 +57,8 @@ class Apply:
     observe: bool = False
     valid_topic: str | None = None
     dlq_topic: str | None = None
+    group_by: str | None = None
+    quiet_after_s: int | None = None
 
 
 async def apply(core: Core, caller: Caller, command: Apply) -> Outcome:
@@ -71,7 +83,9 @@ async def apply(core: Core, caller: Caller, command: Apply) -> Outcome:
     def payloads(state: State) -> tuple[Payload | None, Payload | None]:
         value, key = contract(state)
         of_keys = _payload(Subjects(state), [key], command.key_payload, "key") if key else None
-        return _payload(Subjects(state), value, command.payload, "value"), of_keys
+        of_values = _payload(Subjects(state), value, command.payload, "value")
+        _check_group_by(Subjects(state), value, of_values, command.group_by)
+        return of_values, of_keys
 
     async with suggesting(core):  # before Kafka is asked about any name
         payload, key_payload = await core.study(payloads)
@@ -103,6 +117,8 @@ async def apply(core: Core, caller: Caller, command: Apply) -> Outcome:
             valid=outputs.get("valid"),
             dlq=outputs.get("dlq"),
             start=start,
+            group_by=command.group_by,
+            quiet_after_s=command.quiet_after_s,
         )
         return decisions.apply(state, binding, _target)
 
@@ -148,6 +164,11 @@ async def known_lags(core: Core, bindings: Sequence[Binding]) -> dict[str, int]:
 
 def lags(kafka: Kafka, admin: Admin, bindings: Sequence[Binding]) -> dict[str, int]:
     """For each topic that exists, the offsets between the validator's committed position and the end."""
+    return {topic: standing.lag for topic, standing in standings(kafka, admin, bindings).items()}
+
+
+def standings(kafka: Kafka, admin: Admin, bindings: Sequence[Binding]) -> dict[str, Standing]:
+    """Of each topic that exists."""
     topics = admin.topics([binding.topic for binding in bindings])
     partitions = [
         (name, n)
@@ -160,13 +181,11 @@ def lags(kafka: Kafka, admin: Admin, bindings: Sequence[Binding]) -> dict[str, i
     for binding in bindings:
         if isinstance(info := topics[binding.topic], TopicInfo):
             ends = admin.offsets(binding.topic, range(info.partitions), "end")
-            found[binding.topic] = sum(
-                max(
-                    0,
-                    end - positions.next_offset(binding, info.topic_id, n, committed.get((binding.topic, n))),
-                )
-                for n, end in ends.items()
+            nexts = (
+                positions.next_offset(binding, info.topic_id, n, committed.get((binding.topic, n)))
+                for n in sorted(ends)
             )
+            found[binding.topic] = Standing(info.topic_id, tuple(nexts), tuple(ends[n] for n in sorted(ends)))
     return found
 
 
@@ -215,6 +234,25 @@ def _payload(
                 message = f'"{version.subject}" cannot be applied with {payload_flag(part)} {payload}.'
                 raise InvalidBinding(f"{message} {why.message}", why.hint) from None
     return payload
+
+
+def _check_group_by(
+    subjects: Subjects, admitted: Sequence[Admitted], payload: Payload | None, group_by: str | None
+) -> None:
+    if group_by is None:
+        return
+    if not all(group_by.removeprefix(HEADER_PREFIX).split(".")):
+        raise InvalidBinding(
+            f"--group-by {group_by!r} names no field and no header.",
+            f"Write it as vendor, device.vendor or {HEADER_PREFIX}vendor.",
+        )
+    newest = filter(None, (subjects.newest(each.subject) for each in admitted))
+    framed_json = payload is None and all(subjects.schema_of(each).format == "JSON" for each in newest)
+    if not (group_by.startswith(HEADER_PREFIX) or payload == "json" or framed_json):
+        raise InvalidBinding(
+            "Only JSON records can be grouped by a field: in other encodings, a bad record cannot be read.",
+            f"Have producers set a header, and use --group-by {HEADER_PREFIX}NAME.",
+        )
 
 
 def _target(admitted: Admitted) -> bytes:

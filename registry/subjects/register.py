@@ -75,7 +75,8 @@ def prepare_register(subjects: Subjects, subject: str, draft: Draft, *, force: b
         version = Version(
             subject=subject, version=number, id=schema_id, time_ms=now_ms, match_digest=digest, major=major
         )
-        add_version(edit, version, candidate, edit.latest(subject) or edit.newest(subject))
+        details = {} if draft.id is None else {"imported": True}
+        add_version(edit, version, candidate, edit.latest(subject) or edit.newest(subject), **details)
         return edit.decision(ACTION, Registered(id=schema_id, version=number))
 
     return decide

@@ -16,19 +16,24 @@ from pydantic import ValidationError
 
 from registry.alerts.events import CONTENT_TYPE, MAX_NAME_CHARS, Alert
 from registry.alerts.findings import Finding
+from registry.alerts.statistics import Statistics, counted
 from registry.alerts.topic import RETENTION_MS
 from registry.errors import SetupError
 from registry.log.commits import CHANGES
 from registry.log.replica import Replica
 from registry.views.table import Model
 from streams.alerting.changes import alerts_for
+from streams.alerting.drift import DriftRows
 from streams.alerting.engine import Engine
 from streams.alerting.grouping import Grouper, TopicState
+from streams.alerting.imports import Import, follow_imports
 
 FLUSH_EVERY_S = 0.2
+STATISTICS_EVERY_S = 5.0
 CHANGES_PER_FLUSH = 200
 FINDING_FORMAT = 1
 TOPIC_ROWS = "topic/"
+STATISTICS_ROWS = "statistics/"
 LOG_ROW = "log"
 
 logger = logging.getLogger("schemalog.alerting")
@@ -39,11 +44,13 @@ class Topics:
     findings: str
     changelog: str
     alerts: str
+    statistics: str
 
 
 class LogPosition(Model):
     log_id: str = ""
     revision: int = 0
+    importing: Import | None = None  # not told yet, since more batches may follow
 
 
 @dataclass
@@ -52,7 +59,10 @@ class _Term:
 
     log: LogPosition
     live: dict[str, TopicState]  # the rows that are not idle
+    drift: DriftRows
     unsaved: set[str] = field(default_factory=set)
+    statistics: dict[str, Statistics] = field(default_factory=dict)  # those not saved yet
+    statistics_at: float = 0.0
     next_offset: int | None = None
     committed_offset: int | None = None
 
@@ -106,13 +116,23 @@ class Alerting:
     async def _load(self) -> None:
         rows = dict(self._table.items())
         log = LogPosition.model_validate_json(rows.pop(LOG_ROW.encode(), b"{}"))
-        states = (TopicState.model_validate_json(row) for row in rows.values())
-        self._term = _Term(log, {state.topic: state for state in states if not state.idle})
+        states = (
+            TopicState.model_validate_json(row)
+            for key, row in rows.items()
+            if key.startswith(TOPIC_ROWS.encode())
+        )
+        self._term = _Term(
+            log,
+            {it.topic: self._grouper.resumed(it, _now_ms()) for it in states if not it.idle},
+            DriftRows(rows, self._replica, self._grouper.source),
+        )
         logger.info("Raising alerts on %s", self._topics.alerts)
 
     async def _group(self, term: _Term, message: Message) -> None:
         finding = _parse(message)
-        if finding and (finding.causes or finding.stall):
+        if finding:
+            self._count(term, finding, message.offset)
+            term.drift.add(finding)
             before = term.live.get(finding.topic) or self._stored(finding.topic)
             after = self._grouper.add(before, finding, message.offset, _now_ms())
             if after is not before:
@@ -134,10 +154,30 @@ class Alerting:
             await self._save(term, _rows(sent.values()))
             term.live = {topic: state for topic, state in (term.live | sent).items() if not state.idle}
             term.unsaved.clear()
-        if term.next_offset != term.committed_offset:
+        if term.drift.has_news:
+            await self._publish(await asyncio.to_thread(term.drift.take_alerts))
+        await self._save(term, term.drift.take_rows())
+        await self._flush_statistics(term)
+        if term.next_offset != term.committed_offset and not term.statistics:
             await self._app.commit_offset(self._topics.findings, term.next_offset)
             term.committed_offset = term.next_offset
         await self._announce_changes(term, now_ms)
+
+    def _count(self, term: _Term, finding: Finding, offset: int) -> None:
+        if finding.checked > 0:
+            before = term.statistics.get(finding.topic)
+            if before is None and (row := self._table.get((STATISTICS_ROWS + finding.topic).encode())):
+                before = Statistics.model_validate_json(row)
+            term.statistics[finding.topic] = counted(before, finding, self._grouper.incarnation, offset)
+
+    async def _flush_statistics(self, term: _Term) -> None:
+        """Published before they are saved: after a crash between the two, a replay gives the same again."""
+        if term.statistics and time.monotonic() >= term.statistics_at:
+            rows = {topic: each.encode() for topic, each in term.statistics.items()}
+            await self._app.commit_offset(self._topics.findings, term.committed_offset)  # still active?
+            await self._send(self._topics.statistics, rows.items(), {})
+            await self._save(term, {STATISTICS_ROWS + topic: row for topic, row in rows.items()})
+            term.statistics, term.statistics_at = {}, time.monotonic() + STATISTICS_EVERY_S
 
     async def _announce_changes(self, term: _Term, now_ms: int) -> None:
         head, view = self._replica.head, self._replica.view
@@ -145,13 +185,18 @@ class Alerting:
         if term.log.log_id != head.log_id:  # restored: go on from the last change that both logs have
             earlier = CHANGES.scan(view, reverse=True, after=done + 1)
             done = next((change.revision for change in earlier if change.log_id == term.log.log_id), 0)
-        if head.revision <= done or not self._replica.readable:
+        if (head.revision <= done and not term.log.importing) or not self._replica.readable:
             return
         changes = list(islice(CHANGES.scan(view, after=done), CHANGES_PER_FLUSH))
-        recent = (change for change in changes if change.time_ms > now_ms - RETENTION_MS)
+        recent = [change for change in changes if change.time_ms > now_ms - RETENTION_MS]
+        reached_ms = changes[-1].time_ms if changes else now_ms
+        importing, summaries = follow_imports(term.log.importing, recent, reached_ms, self._grouper.source)
+        if not (changes or summaries):
+            return
         alerts = (alert for change in recent for alert in alerts_for(change, view, self._grouper.source))
-        await self._publish(await asyncio.to_thread(lambda: list(alerts)))
-        term.log = LogPosition(log_id=changes[-1].log_id, revision=changes[-1].revision)
+        await self._publish(await asyncio.to_thread(lambda: [*summaries, *alerts]))
+        reached = changes[-1] if changes else term.log
+        term.log = LogPosition(log_id=reached.log_id, revision=reached.revision, importing=importing)
         await self._save(term, {LOG_ROW: term.log.encode()})
 
     def _stored(self, topic: str) -> TopicState:

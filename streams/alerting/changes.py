@@ -5,18 +5,32 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 from registry.alerts import events
-from registry.alerts.events import MAX_NAME_CHARS, Alert, FieldChange, FieldShape, SchemaChanged, clip
+from registry.alerts.events import (
+    MAX_NAME_CHARS,
+    Alert,
+    FieldChange,
+    FieldShape,
+    ReaderConflict,
+    SchemaChanged,
+    clip,
+)
 from registry.errors import SchemalogError
 from registry.formats.base import Field
 from registry.formats.diff import diff as diff_fields
 from registry.log.commits import Change
-from registry.subjects.drafts import parse_stored
-from registry.subjects.entities import VERSIONS
+from registry.subjects import names
+from registry.subjects.compatibility import conflicts_with
+from registry.subjects.drafts import Candidate, parse_stored
+from registry.subjects.entities import VERSIONS, Version
 from registry.subjects.reads import Subjects
 from registry.views.state import State
+from streams.alerting import impact
+from streams.alerting.imports import is_import
 
 MAX_DIFF_FIELDS = 100
 MAX_VERSIONS = 1000
+MAX_CONFLICTS = 10  # for each kind of reader
+DEFAULT_SCOPE = ":.:"
 NAMED_IN_SUMMARY = 5
 
 logger = logging.getLogger("schemalog.alerting")
@@ -24,10 +38,12 @@ logger = logging.getLogger("schemalog.alerting")
 
 def alerts_for(change: Change, state: State, source: str) -> Iterator[Alert]:
     """`state` may be later than the change, and so may have lost the versions that it names."""
-    for index, touched in enumerate(change.touched):
-        if touched.kind != "subject":
+    for index, touched in enumerate(() if is_import(change) else change.touched):
+        if touched.kind == "config" and impact.loosens(touched.details):
+            data = _loosened(change, touched.name, touched.details)
+        elif touched.kind != "subject":
             continue
-        if "permanent" in touched.details:
+        elif "permanent" in touched.details:
             data = _deleted(change, touched.name, touched.details)
         elif "disabled" in touched.details:
             data = _switched(change, touched.name, touched.details)
@@ -36,16 +52,43 @@ def alerts_for(change: Change, state: State, source: str) -> Iterator[Alert]:
         else:
             continue
         alert_id = events.stable_id(change.hash, index)
-        yield events.new_alert(source, alert_id, events.SCHEMA_CHANGED, touched.name, change.time_ms, data)
+        data, about = impact.added_to(data, touched.name, state), touched.name or DEFAULT_SCOPE
+        yield events.new_alert(source, alert_id, events.SCHEMA_CHANGED, about, change.time_ms, data)
+
+
+def _loosened(change: Change, scope: str, details: Mapping[str, Any]) -> SchemaChanged:
+    context, name = names.split(scope)
+    reach: Literal["subject", "context", "global"]
+    if name:
+        reach, what = "subject", f'subject "{scope}"'
+    elif context in (names.DEFAULT_CONTEXT, names.GLOBAL_CONTEXT):
+        reach, what = "global", "the registry"
+    else:
+        reach, what = "context", f'context "{context}"'
+    before, level = impact.levels(details)
+    return SchemaChanged(
+        summary=events.one_line(
+            f"{change.principal} loosened the compatibility of {what} from {before} to {level}"
+        ),
+        severity="warning",
+        action="loosened",
+        principal=clip(change.principal),
+        revision=change.revision,
+        scope=reach,
+        level=level,
+        previous_level=before,
+    )
 
 
 def _registered(change: Change, subject: str, details: Mapping[str, Any], state: State) -> SchemaChanged:
     version, previous = details["version"], details.get("previous_version")
-    diff = _diff(change, subject, details, state) if previous else None
+    diff, conflicts = _compared(change, subject, details, state) if previous else (None, [])
     did = f'added {_named(details)} to subject "{subject}"' if previous else f'created subject "{subject}"'
     if breaking := details.get("breaking"):
         did += f", which breaks compatibility with version {previous}"
-    harmless = not breaking and all(field.change == "added" for field in diff or ())
+    elif conflicts:
+        did += f", which breaks {' and '.join(dict.fromkeys(each.readers for each in conflicts))} readers"
+    harmless = not (breaking or conflicts) and all(field.change == "added" for field in diff or ())
     return SchemaChanged(
         summary=events.one_line(f"{change.principal} {did}{_in_words(diff)}"),
         severity="info" if harmless else "warning",
@@ -60,6 +103,8 @@ def _registered(change: Change, subject: str, details: Mapping[str, Any], state:
         format=details.get("format"),
         diff=None if diff is None else tuple(diff[:MAX_DIFF_FIELDS]),
         diff_omitted=len((diff or ())[MAX_DIFF_FIELDS:]) or None,
+        breaks_readers=None if conflicts is None else bool(conflicts),
+        conflicts=tuple(conflicts or ()) or None,
     )
 
 
@@ -73,6 +118,7 @@ def _switched(change: Change, subject: str, details: Mapping[str, Any]) -> Schem
         revision=change.revision,
         version=details["version"],
         label=details.get("label"),
+        breaks_readers=False,
     )
 
 
@@ -92,24 +138,43 @@ def _deleted(change: Change, subject: str, details: Mapping[str, Any]) -> Schema
         revision=change.revision,
         versions=versions[-MAX_VERSIONS:],
         permanent=permanent,
+        breaks_readers=permanent,  # until then, old records can still be read by schema id
     )
 
 
-def _diff(change: Change, subject: str, details: Mapping[str, Any], state: State) -> list[FieldChange] | None:
+def _compared(
+    change: Change, subject: str, details: Mapping[str, Any], state: State
+) -> tuple[list[FieldChange] | None, list[ReaderConflict] | None]:
     old, new = (VERSIONS.get(state, subject, details[which]) for which in ("previous_version", "version"))
     # After a permanent delete, the same numbers can name other schemas.
     if old is None or new is None or new.id != details["id"] or old.time_ms > change.time_ms:
-        return None
-    subjects = Subjects(state)
+        return None, None
+    subjects, diff, conflicts = Subjects(state), None, None
     try:
-        schemas = parse_stored(subjects, old), parse_stored(subjects, new)
-        found = diff_fields(*schemas, as_columns=old.column_rules or new.column_rules)
+        diff = _diff(subjects, old, new)
+        conflicts = list(_conflicts(subjects, old, new))
     except Exception as error:  # the alert matters more than its diff, and this change will never go away
         expected = isinstance(error, SchemalogError)
         logger.warning(
-            "The alert for revision %d has no diff: %s", change.revision, error, exc_info=not expected
+            "The alert for revision %d says less: %s", change.revision, error, exc_info=not expected
         )
-        return None
+    return diff, conflicts
+
+
+def _conflicts(subjects: Subjects, old: Version, new: Version) -> Iterator[ReaderConflict]:
+    """In both directions, whatever the subject's level asked for."""
+    candidate = Candidate(subjects.schema_of(new), parse_stored(subjects, new), None, new.column_rules)
+    directions: dict[Literal["old", "new"], str] = {"old": "FORWARD", "new": "BACKWARD"}
+    for readers, level in directions.items():
+        config = subjects.config(new.subject).model_copy(update={"compatibility_level": level})
+        for each in conflicts_with(subjects, candidate, old, config)[:MAX_CONFLICTS]:
+            path = clip(each.path, MAX_NAME_CHARS)
+            yield ReaderConflict(readers=readers, path=path, kind=each.kind, message=clip(each.message))
+
+
+def _diff(subjects: Subjects, old: Version, new: Version) -> list[FieldChange]:
+    schemas = parse_stored(subjects, old), parse_stored(subjects, new)
+    found = diff_fields(*schemas, as_columns=old.column_rules or new.column_rules)
     return [
         FieldChange(
             path=clip(each.path, MAX_NAME_CHARS),

@@ -1,25 +1,37 @@
 """Groups one topic's findings into few alerts whose counts add up. Pure: the caller supplies the time.
 
-A cause's window opens with its first record and closes when it has been quiet. Alerts wait in the state's
-outbox, so once that is stored, a crash can repeat an alert but can neither lose nor alter it.
+A cause's window opens with its first record and closes when it has been quiet. It has recovered only once
+other records were checked, since a dead validator is quiet too. Alerts wait in the state's outbox, so once
+that is stored, a crash can repeat an alert but can neither lose nor alter it.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from pydantic import Field
 
 from registry.alerts import events
-from registry.alerts.events import MAX_NAME_CHARS, Alert, BindingStalled, PayloadInvalid, Phase, clip
-from registry.alerts.findings import Cause, Finding, Stall
+from registry.alerts.events import (
+    MAX_GROUP_CHARS,
+    MAX_NAME_CHARS,
+    Alert,
+    BindingStalled,
+    PayloadInvalid,
+    PayloadRecovered,
+    Phase,
+    clip,
+)
+from registry.alerts.findings import OTHER, Cause, Finding, Stall
 from registry.views.table import Model
 
 MINUTE_MS = 60_000
 SUMMARY_AFTER_MS = (10_000, MINUTE_MS, 5 * MINUTE_MS, 30 * MINUTE_MS, 60 * MINUTE_MS)  # the last repeats
 QUIET_MS = 5 * MINUTE_MS
 STALL_QUIET_MS = 15 * MINUTE_MS
-MAX_CAUSES = 20
-MAX_SUBJECTS = 10
-OTHER = "*"  # the part, path and kind of all that comes past MAX_CAUSES
+CATCH_UP_MS = 30_000
+MAX_CAUSES = 20  # and as many again with their groups counted together
+
+Key = tuple[str, str, str, str | None]
 
 
 class Window(Model):
@@ -31,6 +43,8 @@ class Window(Model):
     last_seen_ms: int
     summary_at_ms: int
     closes_at_ms: int
+    group_by: str | None = None
+    outlived: bool = False  # whether records were checked after its last one
 
 
 class TopicState(Model):
@@ -43,6 +57,7 @@ class TopicState(Model):
     dlq_topic: str | None = None
     revision: int = 0
     windows: tuple[Window, ...] = ()
+    silent: tuple[Window, ...] = ()  # closed, with no record checked since
     stalls: dict[str, int] = Field(default_factory=dict)  # when each kind is forgotten
     outbox: tuple[Alert, ...] = ()
 
@@ -60,22 +75,33 @@ class Grouper:
     def add(self, state: TopicState, finding: Finding, offset: int, now_ms: int) -> TopicState:
         if state.incarnation == self.incarnation and offset <= state.applied_offset:
             return state
+        if not (finding.causes or finding.stall or state.silent) and all(w.outlived for w in state.windows):
+            return state  # as with nearly all clean findings, so that they cost no write
         state = self.tick(state, now_ms).model_copy(
             update={
                 "incarnation": self.incarnation,
                 "applied_offset": offset,
-                "subjects": tuple(clip(name, MAX_NAME_CHARS) for name in finding.subjects[:MAX_SUBJECTS]),
+                "subjects": events.some_subjects(finding.subjects),
                 "dlq_topic": finding.dlq_topic and clip(finding.dlq_topic, MAX_NAME_CHARS),
                 "revision": finding.revision,
             }
         )
         if finding.stall:
             state = self._add_stall(state, finding.stall, finding.time_ms, now_ms)
-        return self.tick(self._add_causes(state, finding, now_ms), now_ms)
+        state = self._add_causes(state, finding, now_ms)
+        return self.tick(self._outlive(state, finding, now_ms), now_ms)
+
+    def resumed(self, state: TopicState, now_ms: int) -> TopicState:
+        """Time that no worker ran was not quiet: the findings of that time are still to be read."""
+        earliest_ms = now_ms + min(CATCH_UP_MS, QUIET_MS)
+        windows = (
+            w.model_copy(update={"closes_at_ms": max(w.closes_at_ms, earliest_ms)}) for w in state.windows
+        )
+        return state.model_copy(update={"windows": tuple(windows)})
 
     def tick(self, state: TopicState, now_ms: int) -> TopicState:
         """Makes the alerts that are due, and forgets what has gone quiet."""
-        windows, outbox = [], list(state.outbox)
+        windows, silent, outbox = [], list(state.silent), list(state.outbox)
         for window in state.windows:
             closing = now_ms >= window.closes_at_ms
             if window.cause.count and (closing or now_ms >= window.summary_at_ms):
@@ -84,19 +110,26 @@ class Grouper:
                 window = _told(window, now_ms)
             if not closing:
                 windows.append(window)
+            elif window.outlived:
+                outbox.append(self._recovered(state, window, now_ms))
+            else:
+                silent.append(window)
         stalls = {kind: until_ms for kind, until_ms in state.stalls.items() if until_ms > now_ms}
-        return state.model_copy(update={"windows": tuple(windows), "stalls": stalls, "outbox": tuple(outbox)})
+        return state.model_copy(
+            update={
+                "windows": tuple(windows),
+                "silent": tuple(silent[-2 * MAX_CAUSES - 1 :]),
+                "stalls": stalls,
+                "outbox": tuple(outbox),
+            }
+        )
 
     def _add_causes(self, state: TopicState, finding: Finding, now_ms: int) -> TopicState:
         windows = {_key(window.cause): window for window in state.windows}
         for cause in (_clipped(cause) for cause in finding.causes if cause.count > 0):
-            if _key(cause) not in windows and len(windows) >= MAX_CAUSES:
-                reason = clip(f"{cause.path}: {cause.reason}")
-                cause = cause.model_copy(
-                    update={"part": OTHER, "path": OTHER, "kind": OTHER, "reason": reason}
-                )
+            cause = _fitted(cause, windows)
             window = windows.get(_key(cause)) or Window(
-                episode=events.stable_id(self.incarnation, state.applied_offset, *_key(cause)),
+                episode=events.stable_id(self.incarnation, state.applied_offset, repr(_key(cause))),
                 cause=cause.model_copy(update={"count": 0}),
                 total=0,
                 first_seen_ms=finding.time_ms,
@@ -110,9 +143,27 @@ class Grouper:
                     "total": window.total + cause.count,
                     "last_seen_ms": max(window.last_seen_ms, finding.time_ms),
                     "closes_at_ms": now_ms + QUIET_MS,
+                    "group_by": finding.group_by and clip(finding.group_by, MAX_NAME_CHARS),
+                    "outlived": False,
                 }
             )
         return state.model_copy(update={"windows": tuple(windows.values())})
+
+    def _outlive(self, state: TopicState, finding: Finding, now_ms: int) -> TopicState:
+        def is_later(window: Window) -> bool:
+            return finding.checked > 0 and finding.time_ms > window.last_seen_ms
+
+        windows = [w.model_copy(update={"outlived": True}) if is_later(w) else w for w in state.windows]
+        again = {_key(window.cause) for window in windows}
+        gone = [window for window in state.silent if _key(window.cause) not in again]
+        recovered = (self._recovered(state, window, now_ms) for window in gone if is_later(window))
+        return state.model_copy(
+            update={
+                "windows": tuple(windows),
+                "silent": tuple(window for window in gone if not is_later(window)),
+                "outbox": (*state.outbox, *recovered),
+            }
+        )
 
     def _add_stall(self, state: TopicState, stall: Stall, time_ms: int, now_ms: int) -> TopicState:
         kind, outbox = clip(stall.kind, MAX_NAME_CHARS), state.outbox
@@ -137,16 +188,18 @@ class Grouper:
         return state.model_copy(update={"stalls": stalls, "outbox": outbox})
 
     def _invalid(self, state: TopicState, window: Window, phase: Phase, now_ms: int) -> Alert:
-        cause = window.cause
+        cause, group = window.cause, self._group(window)
+        reason = events.payload_text(cause.reason, shown=self.shows_payloads)
+        why = reason if self.shows_payloads else cause.kind
         data = PayloadInvalid(
-            summary=_summary(state.topic, window, phase),
+            summary=events.one_line(f"{_counted(state.topic, window, phase)}{_which(window, group)}: {why}"),
             severity="error" if state.dlq_topic else "warning",
             topic=state.topic,
             subjects=state.subjects,
             part=cause.part,
             path=cause.path,
             kind=cause.kind,
-            reason=cause.reason,
+            reason=reason,
             episode=window.episode,
             phase=phase,
             count=cause.count,
@@ -156,18 +209,63 @@ class Grouper:
             sample=cause.sample,
             revision=state.revision,
             dlq_topic=state.dlq_topic,
+            group_by=window.group_by,
+            group=group,
         )
         alert_id = events.stable_id(window.episode, window.total)
         return events.new_alert(self.source, alert_id, events.PAYLOAD_INVALID, state.topic, now_ms, data)
 
+    def _recovered(self, state: TopicState, window: Window, now_ms: int) -> Alert:
+        cause, group = window.cause, self._group(window)
+        stopped = f'Bad records have stopped after {window.total:,} in topic "{state.topic}"'
+        data = PayloadRecovered(
+            summary=events.one_line(f"{stopped}{_which(window, group)}: {cause.kind}"),
+            severity="info",
+            topic=state.topic,
+            part=cause.part,
+            path=cause.path,
+            kind=cause.kind,
+            episode=window.episode,
+            total=window.total,
+            first_seen=events.moment(window.first_seen_ms),
+            last_seen=events.moment(window.last_seen_ms),
+            dlq_topic=state.dlq_topic,
+            group_by=window.group_by,
+            group=group,
+        )
+        alert_id = events.stable_id(window.episode, "recovered")
+        return events.new_alert(self.source, alert_id, events.PAYLOAD_RECOVERED, state.topic, now_ms, data)
 
-def _key(cause: Cause) -> tuple[str, str, str]:
-    return cause.part, cause.path, cause.kind
+    def _group(self, window: Window) -> str | None:
+        group = window.cause.group
+        if group is None or group == OTHER:
+            return group
+        return events.payload_text(group, shown=self.shows_payloads, limit=MAX_GROUP_CHARS)
+
+
+def _key(cause: Cause) -> Key:
+    return cause.part, cause.path, cause.kind, cause.group
+
+
+def _fitted(cause: Cause, open_keys: Collection[Key]) -> Cause:
+    """Groups give way first, so that many of them do not hide a new cause."""
+    if _key(cause) in open_keys or len(open_keys) < MAX_CAUSES:
+        return cause
+    merged = cause.model_copy(update={"group": OTHER})
+    if cause.group is not None and (_key(merged) in open_keys or len(open_keys) < 2 * MAX_CAUSES):
+        return merged
+    reason = clip(f"{cause.path}: {cause.reason}")
+    return cause.model_copy(
+        update={"part": OTHER, "path": OTHER, "kind": OTHER, "group": None, "reason": reason}
+    )
 
 
 def _clipped(cause: Cause) -> Cause:
-    part, path, kind = (clip(name, MAX_NAME_CHARS) for name in _key(cause))
-    return cause.model_copy(update={"part": part, "path": path, "kind": kind, "reason": clip(cause.reason)})
+    part, path, kind = (clip(name, MAX_NAME_CHARS) for name in _key(cause)[:3])
+    group = cause.group and clip(cause.group, MAX_GROUP_CHARS)
+    return cause.model_copy(
+        update={"part": part, "path": path, "kind": kind, "group": group, "reason": clip(cause.reason)}
+    )
 
 
 def _told(window: Window, now_ms: int) -> Window:
@@ -181,15 +279,26 @@ def _told(window: Window, now_ms: int) -> Window:
     )
 
 
-def _summary(topic: str, window: Window, phase: Phase) -> str:
+def _counted(topic: str, window: Window, phase: Phase) -> str:
     cause = window.cause
     records = "bad record" if cause.count == 1 else "bad records"
-    counted = {
+    return {
         "first": f'{cause.count:,} {records} in topic "{topic}"',
         "ongoing": f'{cause.count:,} more {records} in topic "{topic}" ({window.total:,} so far)',
         "last": f'{cause.count:,} more {records} in topic "{topic}" ({window.total:,} in all, now stopped)',
     }[phase]
+
+
+def _which(window: Window, group: str | None) -> str:
+    cause = window.cause
     if cause.kind == OTHER:
-        return events.one_line(f"{counted} for other causes, such as {cause.reason}")
+        return ", for other causes"
     field = "" if cause.path == "$" else f" field {cause.path}"
-    return events.one_line(f"{counted}, {cause.part}{field}: {cause.reason}")
+    among = (
+        ""
+        if group is None
+        else " in other groups"
+        if group == OTHER
+        else f' with {window.group_by} "{group}"'
+    )
+    return f"{among}, {cause.part}{field}"

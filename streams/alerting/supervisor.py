@@ -15,6 +15,7 @@ from faust.auth import Credentials
 from faust.exceptions import ProducerSendError
 
 from registry.alerts.findings import ensure_findings_topic
+from registry.alerts.statistics import ensure_statistics_topic, statistics_topic
 from registry.alerts.topic import ensure_alerts_topic, ensure_ordered_topic
 from registry.errors import SetupError, Unavailable
 from registry.kafka import Kafka
@@ -58,6 +59,7 @@ class _Cluster:
     findings: str
     changelog: str
     alerts: str
+    statistics: str
 
 
 def run(settings: Settings, stop: threading.Event) -> None:
@@ -85,12 +87,18 @@ def run(settings: Settings, stop: threading.Event) -> None:
 
 
 def _prepare(kafka: Kafka, admin: Admin) -> _Cluster:
-    topics = Topics(ensure_findings_topic(kafka, admin), kafka.internal_topic("alerting"), kafka.alerts_topic)
+    topics = Topics(
+        ensure_findings_topic(kafka, admin),
+        kafka.internal_topic("alerting"),
+        kafka.alerts_topic,
+        statistics_topic(kafka),
+    )
     return _Cluster(
         topics,
         findings=ensure_ordered_topic(admin, topics.findings, {}),
         changelog=ensure_ordered_topic(admin, topics.changelog, CHANGELOG_CONFIG),
         alerts=ensure_alerts_topic(kafka, admin),
+        statistics=ensure_statistics_topic(kafka, admin),
     )
 
 

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from registry.alerts.findings import Cause, Finding, Stall, VersionCount, ensure_findings_topic
+from registry.alerts.sightings import Sightings
 from registry.bindings.entities import Binding
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin, TopicInfo
@@ -28,6 +29,7 @@ logger = logging.getLogger("schemalog.validation")
 @dataclass
 class _Clean:
     binding: Binding
+    time_ms: int = 0  # of the newest batch, so that it never passes for later than a refusal
     checked: int = 0
     versions: Counter[tuple[str, int]] = field(default_factory=Counter)
 
@@ -55,10 +57,13 @@ class Reports:
     def refusals(self, binding: Binding, sorter: Sorter) -> Transaction:
         return self._write(binding, sorter.checked, sorter.causes.grouped(), versions=sorter.versions)
 
+    def drift(self, binding: Binding, sightings: tuple[Sightings, ...]) -> Transaction:
+        return self._write(binding, drift=sightings)
+
     def committed(self, binding: Binding, sorter: Sorter) -> None:
         if sorter.checked and not sorter.causes.count:
             clean = self._clean.setdefault(binding.id, _Clean(binding))
-            clean.binding = binding
+            clean.binding, clean.time_ms = binding, time.time_ns() // 1_000_000
             clean.checked += sorter.checked
             clean.versions.update(sorter.versions)
 
@@ -88,7 +93,9 @@ class Reports:
         self._clean_at = time.monotonic() + max(CLEAN_EVERY_S, len(self._clean) / CLEAN_FINDINGS_PER_S)
         transaction = Transaction()
         for clean in self._clean.values():
-            transaction.add(self._write(clean.binding, clean.checked, versions=clean.versions))
+            transaction.add(
+                self._write(clean.binding, clean.checked, versions=clean.versions, time_ms=clean.time_ms)
+            )
         for binding, stall in self._unsent.values():
             transaction.add(self._write(binding, stall=stall))
         self._doubted = True
@@ -106,6 +113,8 @@ class Reports:
         causes: tuple[Cause, ...] = (),
         stall: Stall | None = None,
         versions: Mapping[tuple[str, int], int] | None = None,
+        time_ms: int | None = None,
+        drift: tuple[Sightings, ...] = (),
     ) -> Transaction:
         assert self._topic, "the topic is ensured before any record is read"
         name, info = self._topic
@@ -113,7 +122,7 @@ class Reports:
             topic=binding.topic,
             subjects=tuple(dict.fromkeys(each.subject for each in binding.admitted)),
             revision=self._replica.head.revision,
-            time_ms=time.time_ns() // 1_000_000,
+            time_ms=time_ms or time.time_ns() // 1_000_000,
             checked=checked,
             dlq_topic=binding.dlq.topic if binding.dlq else None,
             causes=causes,
@@ -123,6 +132,8 @@ class Reports:
                 for (subject, version), count in Counter(versions).most_common(MAX_VERSIONS)
             ),
             binding_id=binding.id,
+            drift=drift,
+            group_by=binding.group_by,
         )
         write = (name, finding.encode(), binding.topic.encode(), 0, None, None, finding.time_ms, None)
         return Transaction([write], topics={name: info})

@@ -13,6 +13,7 @@ from registry.checking.cutoffs import Cutoffs, Place
 from registry.errors import SchemalogError
 from registry.kafka.admin import Admin, TopicInfo
 from registry.log.replica import Replica
+from streams.validation.drift import DriftWatch
 from streams.validation.sorting import Sink, Sinks, Sorter
 
 Survey = Mapping[str, TopicInfo | SchemalogError | None]
@@ -52,6 +53,9 @@ class Route:
     def rebind(self, binding: Binding) -> None:
         """Survey its topics before the next use."""
         self.binding = binding
+        self.drift: DriftWatch | None = None
+        if binding.payload == "json" or binding.payload == "xml":
+            self.drift = DriftWatch(self._replica, binding.value, binding.payload)
         self._cutoffs = Cutoffs(self._replica, binding)
         self._contracts: dict[frozenset[Place], Contracts] = {}
         self._sinks = None
@@ -77,7 +81,7 @@ class Route:
         return news
 
     def sorter(self) -> Sorter:
-        return Sorter(self.binding.topic, self._replica.head.revision, self.sinks())
+        return Sorter(self.binding.topic, self._replica.head.revision, self.sinks(), self.binding.group_by)
 
     def sort(self, sorter: Sorter, partition: int, records: Sequence[Message]) -> None:
         assert self.source, "only a route with a source is read"

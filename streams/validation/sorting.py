@@ -15,6 +15,7 @@ from registry.kafka.admin import TopicInfo
 from registry.kafka.reading import headers_of
 from registry.payloads.framing import Headers, Part
 from streams.runner.transactions import Transaction
+from streams.validation.groups import group_of
 
 _RECORD_OVERHEAD_BYTES = letters.BATCH_HEADER_BYTES + 32
 _HEADER_OVERHEAD_BYTES = 10
@@ -38,7 +39,7 @@ class Sinks:
 class Sorter:
     """Without sinks it only observes."""
 
-    def __init__(self, topic: str, revision: int, sinks: Sinks | None) -> None:
+    def __init__(self, topic: str, revision: int, sinks: Sinks | None, group_by: str | None = None) -> None:
         self.transaction = Transaction()
         self.causes = Causes()
         self.checked = 0
@@ -47,6 +48,7 @@ class Sorter:
         self._topic = topic
         self._revision = revision
         self._sinks = sinks
+        self._group_by = group_by
         for sink in (sinks.valid, sinks.dlq) if sinks else ():
             self.transaction.topics[sink.topic] = sink.info
             self.transaction.size_limit = min(self.transaction.size_limit, sink.size_limit)
@@ -95,7 +97,8 @@ class Sorter:
         self, partition: int, record: Message, headers: Headers | None, part: Part, error: BadPayload
     ) -> None:
         offset = record.offset() or 0
-        self.causes.add(part, error, partition, offset)
+        group = group_of(self._group_by, record.value(), headers) if self._group_by else None
+        self.causes.add(part, error, partition, offset, group)
         if self._sinks is None:
             return
         dlq, key, value = self._sinks.dlq, record.key(), record.value()

@@ -3,6 +3,7 @@ from typing import Annotated, Literal, Self
 from fastapi import Query
 from pydantic import ConfigDict, Field
 
+from registry.alerts.events import MAX_NAME_CHARS
 from registry.api.routes import Policy, Routes, TheCaller, TheCore
 from registry.bindings.decisions import Outcome
 from registry.bindings.entities import Admitted, Binding, PayloadChoice
@@ -11,6 +12,7 @@ from registry.subjects.names import MAX_NAME_CHARACTERS
 from registry.views.table import Model
 
 MAX_SUBJECTS = 100
+MAX_QUIET_S = 365 * 24 * 3600
 
 routes = Routes("bindings")
 
@@ -40,6 +42,12 @@ class BindingRequest(_Body):
     observe: bool = Field(False, description="Raise alerts, but write no output topics.")
     valid_topic: str | None = None
     dlq_topic: str | None = None
+    group_by: str | None = Field(
+        None, min_length=1, max_length=MAX_NAME_CHARS, description="Splits alerts: a field, or `header:NAME`."
+    )
+    quiet_after_s: int | None = Field(
+        None, ge=1, le=MAX_QUIET_S, description="Raise an alert after this long without a record."
+    )
 
 
 class TopicBinding(Model):
@@ -53,6 +61,8 @@ class TopicBinding(Model):
     observe: bool
     valid_topic: str | None
     dlq_topic: str | None
+    group_by: str | None
+    quiet_after_s: int | None
     start_offsets: tuple[int, ...] | None = Field(
         description="Null if the topic was bound before it existed."
     )

@@ -30,7 +30,11 @@ def test_a_subjects_life_is_told_with_its_diff(node):
     assert [(each.action, each.severity, each.summary.removeprefix(each.principal)) for each in alerts] == [
         ("created", "info", ' created subject "life"'),
         ("updated", "info", ' added version 2 to subject "life": added total'),
-        ("updated", "warning", ' added version 3 to subject "life": removed note, changed id'),
+        (
+            "updated",
+            "warning",
+            ' added version 3 to subject "life", which breaks old readers: removed note, changed id',
+        ),
         ("deleted", "warning", ' deleted version 1 of subject "life"'),
         ("deleted", "warning", ' deleted 2 versions of subject "life"'),
     ]
