@@ -20,9 +20,6 @@ x-schemalog: &schemalog
 x-environment: &environment
   SCHEMALOG_KAFKA: kafka:29092
   SCHEMALOG_LOG_FORMAT: json
-
-x-node-environment: &node-environment
-  <<: *environment
   # Set your own before the first real secret is stored: it cannot be changed afterwards.
   SCHEMALOG_SECRET_KEY: ${SCHEMALOG_SECRET_KEY:-a-public-key-for-trying-things-out}
 
@@ -67,7 +64,7 @@ services:
     ports: ["127.0.0.1:8081:8081"]
     volumes: ["registry-1:/var/lib/schemalog"]
     environment:
-      <<: *node-environment
+      <<: *environment
       SCHEMALOG_ADVERTISE_URL: http://registry-1:8081
     healthcheck: *node-health
 
@@ -77,7 +74,7 @@ services:
     ports: ["127.0.0.1:8082:8081"]
     volumes: ["registry-2:/var/lib/schemalog"]
     environment:
-      <<: *node-environment
+      <<: *environment
       SCHEMALOG_ADVERTISE_URL: http://registry-2:8081
     healthcheck: *node-health
 
@@ -90,6 +87,7 @@ services:
     environment:
       <<: *environment
       SCHEMALOG_METRICS_PORT: "8083"
+      SCHEMALOG_WEBHOOK_ALLOW: ${SCHEMALOG_WEBHOOK_ALLOW:-}  # private networks that webhooks may reach
     healthcheck:
       <<: *node-health
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8083/healthz')"]

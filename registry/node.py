@@ -9,6 +9,8 @@ from contextlib import ExitStack, suppress
 import uvicorn
 
 from registry.alerts.feed import AlertFeed
+from registry.alerts.ledger import Ledger
+from registry.alerts.statistics import StatisticsFeed
 from registry.api.app import create_app
 from registry.api.metrics import NodeMetrics
 from registry.errors import SetupError
@@ -19,6 +21,7 @@ from registry.log.replica import Replica
 from registry.log.secrets import SecretBox, WrongSecretKey, key_in_folder
 from registry.log.writer import Surroundings, Writer
 from registry.services.core import Core
+from registry.services.watch import Watch
 from registry.settings import KAFKA_VIEW, LOCAL_LOG, LOCAL_VIEW, Settings
 
 DRAIN_S = 10
@@ -57,6 +60,14 @@ class Node:
             if self.core.kafka:
                 self.core.alerts = AlertFeed(self.core.kafka, settings.data_dir / "alerts-view")
                 resources.callback(self.core.alerts.close)
+                self.core.ledger = Ledger(self.core.kafka)
+                resources.callback(self.core.ledger.close)
+            self._watch: Watch | None = None
+            if self.core.kafka and self.core.alerts and admin:
+                self.core.statistics = StatisticsFeed(self.core.kafka)
+                resources.callback(self.core.statistics.follower.stop)
+                self._watch = Watch(self.core, self.core.kafka, admin, self.core.alerts)
+                resources.callback(self._watch.stop)
             self._server = _Server(self.core, metrics)
             self._resources = resources.pop_all()
 
@@ -92,6 +103,9 @@ class Node:
         self.core.writer.start()
         if self.core.alerts:
             self.core.alerts.follower.start()
+        if self.core.statistics and self._watch:
+            self.core.statistics.follower.start()
+            self._watch.start()
         logger.info("Serving %s at revision %d on %s", self.core.log.name, replica.head.revision, self.url)
         on_ready()
 

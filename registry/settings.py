@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, IPvAnyNetwork, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from registry.errors import SetupError
@@ -32,6 +32,7 @@ class Settings(BaseSettings):
     secret_key: SecretStr | None = None
     skip_offset: Annotated[frozenset[int], NoDecode] = frozenset()
     alert_payload_text: bool = True
+    webhook_allow: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = ()
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     log_format: Literal["text", "json"] = "text"
 
@@ -59,6 +60,7 @@ class Settings(BaseSettings):
         values = self.model_dump(mode="json", exclude_none=True) | {
             "kafka_option": json.dumps(self.kafka_option),
             "skip_offset": ",".join(map(str, self.skip_offset)),
+            "webhook_allow": ",".join(map(str, self.webhook_allow)),
             "secret_key": self.secret_key.get_secret_value() if self.secret_key else "",
         }
         return {ENV_PREFIX + name.upper(): str(value) for name, value in values.items()}
@@ -76,7 +78,7 @@ class Settings(BaseSettings):
             for name, value in options.items()
         }
 
-    @field_validator("skip_offset", mode="before")
+    @field_validator("skip_offset", "webhook_allow", mode="before")
     @classmethod
-    def _split(cls, offsets: Any) -> Any:
-        return offsets.replace(",", " ").split() if isinstance(offsets, str) else offsets
+    def _split(cls, items: Any) -> Any:
+        return items.replace(",", " ").split() if isinstance(items, str) else items

@@ -70,6 +70,11 @@ spec:
           env:
             - name: SCHEMALOG_METRICS_PORT
               value: "8083"
+            - name: SCHEMALOG_SECRET_KEY  # for webhooks' URLs and secrets
+              valueFrom:
+                secretKeyRef:
+                  name: schemalog
+                  key: secret-key
           startupProbe:
             httpGet:
               path: /healthz

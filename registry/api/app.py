@@ -15,7 +15,21 @@ from registry.api.errors import HttpError, error_response
 from registry.api.forwarding import Forwarder
 from registry.api.front import Front, is_confluent
 from registry.api.gate import gated
-from registry.api.v1 import alerts, backup, bindings, changes, contracts, importing, status, validate
+from registry.api.v1 import (
+    alert_schemas,
+    alerts,
+    backup,
+    bindings,
+    changes,
+    contracts,
+    dead_letters,
+    drift,
+    importing,
+    statistics,
+    status,
+    subscriptions,
+    validate,
+)
 from registry.api.v1 import subjects as v1_subjects
 from registry.services.core import Core
 from registry.services.status import Lookout
@@ -32,11 +46,16 @@ MODULES = (
     importing,
     backup,
     alerts,
+    subscriptions,
     contracts,
+    drift,
     v1_subjects,
     validate,
     bindings,
+    dead_letters,
     associations,
+    alert_schemas,
+    statistics,
 )
 ROUTES = [route for module in MODULES for route in module.routes.table]
 

@@ -1,20 +1,19 @@
 """`schemalog alerts`: read what went wrong, and what changed."""
 
+import json
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
 import typer
 
-from registry.cli import options, output
+from registry.cli import options, output, subscriptions
+from registry.cli.subscriptions import MinSeverity, Types, seconds_in
 
-app = typer.Typer(name="alerts", help="Read alerts.", no_args_is_help=True)
+app = typer.Typer(name="alerts", help="Read alerts, and send them to webhooks.", no_args_is_help=True)
+app.add_typer(subscriptions.app)
 
-Types = Annotated[
-    list[str] | None,
-    typer.Option("--type", help="schema.changed, payload.invalid or binding.stalled. Repeatable."),
-]
 Subject = Annotated[str | None, typer.Option(help="Only alerts about this subject or topic.")]
 
 
@@ -22,6 +21,11 @@ Subject = Annotated[str | None, typer.Option(help="Only alerts about this subjec
 def list_alerts(
     types: Types = None,
     subject: Subject = None,
+    min_severity: MinSeverity = None,
+    since: Annotated[
+        str | None, typer.Option(help="A time as in 2030-01-31T09:00, or 2h for so long ago.")
+    ] = None,
+    until: Annotated[str | None, typer.Option(help="Only before this time, in the same forms.")] = None,
     last: Annotated[
         int | None, typer.Option("--last", "-n", min=0, help="Only the most recent.", show_default="all")
     ] = None,
@@ -30,7 +34,15 @@ def list_alerts(
 ) -> None:
     """Print the alerts that are kept, oldest first. With --json, one event a line."""
     with options.connect(url) as client:
-        if not _show(client.alerts(types=types or (), subject=subject, last=last), as_json) and not as_json:
+        found = client.alerts(
+            types=types or (),
+            subject=subject,
+            min_severity=min_severity,
+            since=_time(since),
+            until=_time(until),
+            last=last,
+        )
+        if not _show(found, as_json) and not as_json:
             output.warn("No alerts.")
 
 
@@ -38,6 +50,7 @@ def list_alerts(
 def tail(
     types: Types = None,
     subject: Subject = None,
+    min_severity: MinSeverity = None,
     last: Annotated[
         int, typer.Option("--last", "-n", min=0, help="How many recent ones to show first.")
     ] = 10,
@@ -46,7 +59,25 @@ def tail(
 ) -> None:
     """Print recent alerts, then new ones as they come, until Ctrl-C. With --json, one event a line."""
     with options.connect(url) as client, suppress(KeyboardInterrupt):
-        _show(client.alerts(types=types or (), subject=subject, last=last, follow=True), as_json)
+        found = client.alerts(
+            types=types or (), subject=subject, min_severity=min_severity, last=last, follow=True
+        )
+        _show(found, as_json)
+
+
+@app.command()
+def show(
+    alert_id: Annotated[str, typer.Argument(help="The alert's id.")],
+    url: options.Url = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Print one alert in full."""
+    with options.connect(url) as client:
+        alert = client.alert(alert_id)
+    if as_json:
+        output.print_json(alert)
+    else:
+        output.say(f"{describe(alert)}\n{json.dumps(alert, indent=2, ensure_ascii=False)}")
 
 
 def describe(alert: dict[str, Any]) -> str:
@@ -61,7 +92,19 @@ def describe(alert: dict[str, Any]) -> str:
         case {"sample": {"partition": partition, "offset": offset}}:
             kept = f"; dead letters are in {data['dlq_topic']}" if "dlq_topic" in data else ""
             lines.append(f"{'':21}sample at partition {partition}, offset {offset}{kept}")
+    if "proposal" in data:
+        lines.append(f"{'':21}a schema is proposed: schemalog schema accept {alert['id']} --dry-run")
     return "\n".join(line.replace("\n", r"\n") for line in lines)
+
+
+def _time(text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    with suppress(ValueError, OverflowError):
+        return datetime.fromisoformat(text).astimezone()
+    with suppress(typer.BadParameter, OverflowError):
+        return datetime.now(UTC) - timedelta(seconds=seconds_in(text))
+    raise typer.BadParameter(f"{text!r} is neither a time such as 2030-01-31T09:00 nor an age such as 2h.")
 
 
 def _show(alerts: Iterable[dict[str, Any]], as_json: bool) -> int:

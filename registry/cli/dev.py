@@ -34,6 +34,7 @@ def dev(
     kafka: OtherKafka = None,
     kafka_option: options.KafkaOptions = None,
     prefix: options.Prefix = None,
+    webhook_allow: options.WebhookAllow = None,
 ) -> None:
     """Run Kafka, a registry and the processors on this machine, and keep their data."""
     settings = options.load_settings(**locals())

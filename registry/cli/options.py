@@ -37,7 +37,13 @@ DataDir = Annotated[
 Port = Annotated[int | None, typer.Option(help="The HTTP port.", show_default="8081")]
 SecretKey = Annotated[
     str | None,
-    typer.Option(help="Encrypts secrets in the log; the same on every node.", show_default="generated"),
+    typer.Option(
+        help="Encrypts secrets in the log; the same on every node and worker.", show_default="generated"
+    ),
+]
+WebhookAllow = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NETWORK", help="Let webhooks reach a private network, as 10.1.0.0/16. Repeatable."),
 ]
 SkipOffsets = Annotated[
     list[int] | None, typer.Option("--skip-offset", help="Pass over a foreign record in the log. Repeatable.")

@@ -15,6 +15,7 @@ class Processor(StrEnum):
 
     validation = "validation"
     alerting = "alerting"
+    delivery = "delivery"
 
 
 @app.command(rich_help_panel="Run", epilog=options.SETTINGS_NOTE)
@@ -36,11 +37,13 @@ def streams(
     ] = None,
     kafka_option: options.KafkaOptions = None,
     prefix: options.Prefix = None,
+    secret_key: options.SecretKey = None,
+    webhook_allow: options.WebhookAllow = None,
     skip_offset: options.SkipOffsets = None,
     log_level: options.LogLevel = None,
     log_format: options.LogFormat = None,
 ) -> None:
-    """Run the processors that check bound topics and raise alerts. Start more to share the work."""
+    """Run the processors that check topics, raise alerts and send them. Start more to share the work."""
     settings = options.load_settings(**{name: flag for name, flag in locals().items() if name != "only"})
     if not settings.kafka:
         raise typer.BadParameter("The processors need Kafka. Name it with --kafka HOSTS or SCHEMALOG_KAFKA.")

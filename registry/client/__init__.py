@@ -6,11 +6,14 @@ from typing import Self
 from registry.client.alerts import AlertCalls
 from registry.client.bindings import BindingCalls
 from registry.client.changes import ChangeCalls
+from registry.client.dead_letters import DeadLetterCalls
+from registry.client.drift import DriftCalls
 from registry.client.http import Http
 from registry.client.payloads import PayloadCalls
 from registry.client.schemas import SchemaCalls
 from registry.client.status import StatusCalls
 from registry.client.subjects import SubjectCalls
+from registry.client.subscriptions import SubscriptionCalls
 from registry.client.validation import ValidationCalls
 
 
@@ -18,9 +21,12 @@ class Client(
     AlertCalls,
     BindingCalls,
     ChangeCalls,
+    DeadLetterCalls,
+    DriftCalls,
     PayloadCalls,
     SchemaCalls,
     SubjectCalls,
+    SubscriptionCalls,
     StatusCalls,
     ValidationCalls,
 ):

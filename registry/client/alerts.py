@@ -1,10 +1,12 @@
 import logging
 import time
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Any
 
 from registry.client.calls import Calls
 from registry.client.changes import LONG_POLL_S
+from registry.client.http import segment
 from registry.errors import Unavailable
 
 RETRY_S = 0.5
@@ -18,6 +20,9 @@ class AlertCalls(Calls):
         *,
         types: str | Sequence[str] = (),
         subject: str | None = None,
+        min_severity: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
         last: int | None = None,
         after: str | None = None,
         follow: bool = False,
@@ -28,9 +33,15 @@ class AlertCalls(Calls):
         this call, so `alerts(last=0, follow=True)` yields every alert that is raised after it returns.
         """
         query = {"type": types if isinstance(types, str) else list(types), "subject": subject, "limit": 1000}
+        times = {"since": since, "until": until}
+        query |= {name: moment.astimezone().isoformat() for name, moment in times.items() if moment}
+        query["min_severity"] = min_severity
         return self._pages(
             self._http.call("GET", "/v1/alerts", after=after, last=last, **query), query, follow
         )
+
+    def alert(self, alert_id: str) -> dict[str, Any]:
+        return dict(self._http.call("GET", f"/v1/alerts/{segment(alert_id)}"))
 
     def _pages(self, page: dict[str, Any], query: dict[str, Any], follow: bool) -> Iterator[dict[str, Any]]:
         wait_s = min(LONG_POLL_S, self._http.timeout_s / 2) if follow else 0

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from ipaddress import ip_network
 
 import httpx
 
@@ -63,7 +64,10 @@ def running_stack(settings: Settings, report: Callable[[str], None]) -> Iterator
             children["broker"] = broker.process
             settings = settings.model_copy(update={"kafka": broker.hosts, "kafka_option": {}})
         report("Starting the registry and the processors...")
-        settings = settings.model_copy(update={"host": LOOPBACK, "log_level": "info"})
+        allowed = (*settings.webhook_allow, ip_network("127.0.0.0/8"), ip_network("::1/128"))
+        settings = settings.model_copy(
+            update={"host": LOOPBACK, "log_level": "info", "webhook_allow": allowed}
+        )
         for name, module in (("registry", ["registry.cli", "serve"]), ("processors", ["streams"])):
             command, log_path = [sys.executable, "-P", "-m", *module], settings.data_dir / f"{name}.log"
             children[name] = running.enter_context(

@@ -16,6 +16,7 @@ from registry.views.state import Record, State
 from registry.views.table import Model, Table
 
 MIN_KEY_CHARACTERS = 16
+KEY_FILE = "secret.key"
 
 
 class WrongSecretKey(Refusal):
@@ -84,7 +85,7 @@ class SecretBox:
 
 def key_in_folder(data_dir: Path) -> str:
     """The key of a node that was given none, generated on first use."""
-    path = data_dir / "secret.key"
+    path = data_dir / KEY_FILE
     if not path.exists():
         draft = path.with_suffix(".new")
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:

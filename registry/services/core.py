@@ -9,6 +9,8 @@ from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from registry.alerts.feed import AlertFeed
+from registry.alerts.ledger import Ledger
+from registry.alerts.statistics import StatisticsFeed
 from registry.errors import NotFound, Overloaded, Refusal, Unavailable
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin
@@ -24,6 +26,7 @@ from registry.views.table import M
 
 MAX_WAITING = 1000  # on one node, of each kind of request that can wait
 MAX_STREAMS = 250  # each is also a long poll, and must leave room for others
+MAX_REPAIRS = 2  # requests for dead letters that run at once, each with a thread and a batch in memory
 FINISH_S = 3.0  # at shutdown, for writes in progress to commit here
 CLOSING_S = 5.0  # at shutdown, for them to commit anywhere
 OPTIMISTIC_TRIES = 3
@@ -69,10 +72,13 @@ class Core:
     kafka: Kafka | None = None
     admin: Admin | None = None
     alerts: AlertFeed | None = None
+    ledger: Ledger | None = None
+    statistics: StatisticsFeed | None = None
     closing: Future[None] = field(default_factory=Future)  # done at shutdown, to end long polls
     writes: _Limit = field(default_factory=lambda: _Limit("writes"))
     forwards: _Limit = field(default_factory=lambda: _Limit("writes for another node"))
     streams: _Limit = field(default_factory=lambda: _Limit("event streams", MAX_STREAMS))
+    repairs: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_REPAIRS))
     _studies: _Limit = field(default_factory=lambda: _Limit("checks"))
     _misses: _Limit = field(default_factory=lambda: _Limit("reads of the log's end"))
     _polls: _Limit = field(default_factory=lambda: _Limit("long polls"))

@@ -1,0 +1,69 @@
+"""Mutes keep alerts from webhooks. What one silences depends on the alert alone, not on when it is sent."""
+
+from registry.alerts.events import Alert, moment
+from registry.alerts.topic import RETENTION_MS
+from registry.errors import NotFound, Refusal
+from registry.log.commits import Decision, Touched
+from registry.views.state import State
+from registry.views.table import Model, Table
+
+MAX_MUTES = 1000
+
+
+class Mute(Model):
+    """Silences the matching alerts whose time lies in its span. None matches anything."""
+
+    id: str
+    subject: str
+    type: str | None = None
+    part: str | None = None
+    path: str | None = None
+    kind: str | None = None
+    from_ms: int = 0
+    until_ms: int = 0
+    principal: str
+
+    def silences(self, alert: Alert) -> bool:
+        return moment(self.from_ms) <= alert.time < moment(self.until_ms) and all(
+            getattr(self, name) in (None, value) for name, value in cause_of(alert).items()
+        )
+
+
+MUTES = Table("mute", Mute)  # subject, id
+
+
+def cause_of(alert: Alert) -> dict[str, str | None]:
+    data = dict(alert.data)
+    fields = {name: data.get(name) for name in ("part", "path", "kind")}
+    texts = {name: value if isinstance(value, str) else None for name, value in fields.items()}
+    return {"subject": alert.subject, "type": alert.type, **texts}
+
+
+def is_muted(state: State, alert: Alert) -> bool:
+    return any(mute.silences(alert) for mute in MUTES.scan(state, alert.subject))
+
+
+def in_force(state: State, now_ms: int) -> list[Mute]:
+    return [mute for mute in MUTES.scan(state) if mute.until_ms > now_ms]
+
+
+def decide_mute(state: State, now_ms: int, wanted: Mute, duration_ms: int) -> Decision:
+    if len(in_force(state, now_ms)) >= MAX_MUTES:
+        raise Refusal(f"{MAX_MUTES} mutes are already in force.", "End one, or mute a whole topic instead.")
+    mute = wanted.model_copy(update={"from_ms": now_ms, "until_ms": now_ms + duration_ms})
+    # One that has ended is kept for as long as an alert of its span can still be waiting.
+    spent = [old for old in MUTES.scan(state) if old.until_ms < now_ms - RETENTION_MS]
+    records = [
+        MUTES.put(mute.subject, mute.id, value=mute),
+        *(MUTES.delete(it.subject, it.id) for it in spent),
+    ]
+    return Decision(mute, "mute.create", [Touched(kind="mute", name=mute.id)], records)
+
+
+def decide_unmute(state: State, now_ms: int, mute_id: str) -> Decision:
+    for mute in in_force(state, now_ms):
+        if mute.id == mute_id:
+            ended = mute.model_copy(update={"until_ms": now_ms})
+            record = MUTES.put(mute.subject, mute.id, value=ended)
+            return Decision(ended, "mute.end", [Touched(kind="mute", name=mute.id)], [record])
+    raise NotFound(f"No mute in force has the id {mute_id!r}.", "`schemalog alerts mutes` shows them.")

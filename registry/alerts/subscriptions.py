@@ -1,0 +1,107 @@
+"""Who is sent which alerts. Subscriptions live in the log, and no change names a URL or a secret."""
+
+from fnmatch import fnmatchcase
+from typing import Literal
+
+import httpx
+
+from registry.alerts.events import Alert, Severity
+from registry.alerts.feed import Selection
+from registry.errors import NotFound, Refusal
+from registry.log.commits import Decision, Touched
+from registry.log.secrets import SecretBox
+from registry.views.state import Record, State
+from registry.views.table import Model, Table
+
+MAX_SUBSCRIPTIONS = 200
+MAX_URL_CHARACTERS = 2000
+
+Form = Literal["cloudevents", "slack"]
+
+
+class Subscription(Model):
+    id: str
+    origin: str  # the part of the URL that may be shown
+    sealed_url: str
+    sealed_secret: str
+    form: Form
+    types: tuple[str, ...] = ()
+    subject: str | None = None  # a shell pattern
+    min_severity: Severity = "info"
+    start: str  # the cursor of the alerts topic's end when it was made
+    created_ms: int = 0
+    paused: bool = False
+    resumes: int = 0  # each one ends the wait for a retry
+
+    def wants(self, alert: Alert) -> bool:
+        return (
+            (not self.types or alert.type in self.types)
+            and (self.subject is None or fnmatchcase(alert.subject, self.subject))
+            and Selection(min_severity=self.min_severity).admits(alert)
+        )
+
+
+class Named(Model):
+    id: str
+
+
+SUBSCRIPTIONS = Table("subscription", Subscription)  # id
+
+
+def origin_of(url: str) -> str:
+    """Refuses a URL that cannot be posted to, without repeating it."""
+    try:
+        parsed = httpx.URL(url)
+        sound = (
+            parsed.scheme in ("http", "https")
+            and parsed.host
+            and (parsed.port is None or 0 < parsed.port < 2**16)
+        )
+    except (httpx.InvalidURL, ValueError):
+        sound = False
+    if not sound or len(url) > MAX_URL_CHARACTERS or any(character.isspace() for character in url):
+        raise Refusal(
+            "The webhook's URL is not valid.",
+            f"Write it as https://example.com/hook, in up to {MAX_URL_CHARACTERS} characters.",
+        )
+    return f"{parsed.scheme}://{parsed.netloc.decode()}"
+
+
+def find(state: State, subscription_id: str) -> Subscription:
+    if subscription := SUBSCRIPTIONS.get(state, subscription_id):
+        return subscription
+    raise NotFound(
+        f"No subscription has the id {subscription_id!r}.",
+        "`schemalog alerts subscriptions list` shows them.",
+    )
+
+
+def decide_subscribe(state: State, now_ms: int, box: SecretBox, wanted: Subscription) -> Decision:
+    if len(list(SUBSCRIPTIONS.paths(state))) >= MAX_SUBSCRIPTIONS:
+        raise Refusal(f"There are already {MAX_SUBSCRIPTIONS} subscriptions.", "Delete one first.")
+    records = [SUBSCRIPTIONS.put(wanted.id, value=wanted.model_copy(update={"created_ms": now_ms}))]
+    return _decided("subscription.create", wanted.id, *records, *box.pin(state, records))
+
+
+def decide_pause(state: State, subscription_id: str) -> Decision:
+    found = find(state, subscription_id)
+    if found.paused:
+        return Decision(Named(id=found.id))
+    paused = found.model_copy(update={"paused": True})
+    return _decided("subscription.pause", found.id, SUBSCRIPTIONS.put(found.id, value=paused))
+
+
+def decide_resume(state: State, subscription_id: str) -> Decision:
+    found = find(state, subscription_id)
+    resumed = found.model_copy(update={"paused": False, "resumes": found.resumes + 1})
+    return _decided("subscription.resume", found.id, SUBSCRIPTIONS.put(found.id, value=resumed))
+
+
+def decide_unsubscribe(state: State, subscription_id: str) -> Decision:
+    found = find(state, subscription_id)
+    return _decided("subscription.delete", found.id, SUBSCRIPTIONS.delete(found.id))
+
+
+def _decided(action: str, subscription_id: str, *records: Record) -> Decision:
+    touched = Touched(kind="subscription", name=subscription_id)
+    return Decision(Named(id=subscription_id), action, [touched], records)

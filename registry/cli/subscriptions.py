@@ -1,0 +1,225 @@
+"""`schemalog alerts subscribe`, `subscriptions` and `mute`: send alerts to webhooks."""
+
+import re
+import sys
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from registry.cli import options, output
+
+app = typer.Typer()
+manage = typer.Typer(help="List, test, pause and delete webhooks; resend failures.", no_args_is_help=True)
+app.add_typer(manage, name="subscriptions")
+
+_UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+class Severity(StrEnum):
+    info = "info"
+    warning = "warning"
+    error = "error"
+    critical = "critical"
+
+
+class Form(StrEnum):
+    cloudevents = "cloudevents"
+    slack = "slack"
+
+
+Id = Annotated[str, typer.Argument(metavar="SUBSCRIPTION", help="Its id.")]
+Types = Annotated[
+    list[str] | None, typer.Option("--type", help="Such as payload.invalid or schema.changed. Repeatable.")
+]
+MinSeverity = Annotated[Severity | None, typer.Option(help="Leave out milder alerts.")]
+
+
+def seconds_in(duration: str) -> int:
+    if not (found := re.fullmatch(r"([0-9]{1,8})([smhd])", duration)):
+        raise typer.BadParameter(f"{duration!r} is not a duration such as 90s, 30m, 2h or 7d.")
+    return int(found[1]) * _UNITS_S[found[2]]
+
+
+@app.command()
+def subscribe(
+    webhook: Annotated[
+        str, typer.Argument(metavar="URL", help="Where to post alerts; - reads it from standard input.")
+    ],
+    types: Types = None,
+    subject: Annotated[
+        str | None, typer.Option(help="Only subjects and topics that match, as in 'orders*'.")
+    ] = None,
+    min_severity: MinSeverity = None,
+    form: Annotated[Form, typer.Option(help="The body's form.")] = Form.cloudevents,
+    url: options.Url = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Post alerts to a webhook from now on, and print its signing secret once."""
+    webhook = sys.stdin.readline().strip() if webhook == "-" else webhook
+    with options.connect(url) as client:
+        made = client.subscribe(
+            webhook, types=types or (), subject=subject, min_severity=min_severity or "info", form=form
+        )
+    _tell(
+        made,
+        as_json,
+        f"Subscribed {made['origin']} as {made['id']}.\n"
+        f"Signing secret, shown only now: {made['secret']}\n"
+        f"Try it with `schemalog alerts subscriptions test {made['id']}`.",
+    )
+
+
+@manage.command("list")
+def list_subscriptions(url: options.Url = None, as_json: options.AsJson = False) -> None:
+    """Show each subscription's filters, state and last error."""
+    with options.connect(url) as client:
+        found = client.subscriptions()
+    rows = [
+        [it["id"], it["origin"], _filters(it), it["state"], it["delivered"], it["failed"], it["last_error"]]
+        for it in found
+    ]
+    _list("subscriptions", found, as_json, "ID,TO,ALERTS,STATE,DELIVERED,FAILED,LAST ERROR", rows)
+
+
+@manage.command("test")
+def send_test(subscription: Id, url: options.Url = None, as_json: options.AsJson = False) -> None:
+    """Send a test event the way that alerts go. Exits 1 if it does not arrive."""
+    with options.connect(url) as client:
+        answer = client.test_subscription(subscription)
+    _tell(answer, as_json, "Delivered." if answer["delivered"] else f"Not delivered. {answer['error']}")
+    raise typer.Exit(0 if answer["delivered"] else 1)
+
+
+@manage.command()
+def pause(subscription: Id, url: options.Url = None, as_json: options.AsJson = False) -> None:
+    """Hold a subscription's alerts until it is resumed."""
+    with options.connect(url) as client:
+        _tell(client.pause_subscription(subscription), as_json, f"Paused {subscription}; its alerts wait.")
+
+
+@manage.command()
+def resume(subscription: Id, url: options.Url = None, as_json: options.AsJson = False) -> None:
+    """End a pause, or try a failing endpoint again now."""
+    with options.connect(url) as client:
+        _tell(client.resume_subscription(subscription), as_json, f"Resumed {subscription}.")
+
+
+@manage.command()
+def delete(subscription: Id, url: options.Url = None, as_json: options.AsJson = False) -> None:
+    """End a subscription, and forget its failures."""
+    with options.connect(url) as client:
+        client.unsubscribe(subscription)
+    _tell({"id": subscription}, as_json, f"Deleted {subscription}.")
+
+
+@manage.command()
+def failures(subscription: Id, url: options.Url = None, as_json: options.AsJson = False) -> None:
+    """Show the alerts that were given up."""
+    with options.connect(url) as client:
+        found = client.failed_deliveries(subscription)
+    rows = [
+        [it["alert_id"], _when(it["time_ms"]), _short(it["type"]), it["subject"], it["tries"], it["error"]]
+        for it in found
+    ]
+    _list("failures", found, as_json, "ALERT,GIVEN UP,TYPE,SUBJECT,TRIES,ERROR", rows)
+
+
+@manage.command()
+def resend(
+    subscription: Id,
+    alerts: Annotated[list[str] | None, typer.Argument(help="Alerts' ids.", show_default="all")] = None,
+    url: options.Url = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Try failed deliveries once more."""
+    with options.connect(url) as client:
+        queued = client.resend(subscription, alerts or None)
+    _tell({"alert_ids": queued}, as_json, f"Queued {len(queued)}. Each leaves the failures once it arrives.")
+
+
+@app.command()
+def mute(
+    alert: Annotated[
+        str | None, typer.Argument(metavar="[ALERT_ID]", help="Mute this alert's cause.")
+    ] = None,
+    duration: Annotated[str, typer.Option("--for", help="Such as 30m, 2h or 7d.")] = "1h",
+    subject: Annotated[
+        str | None, typer.Option("--subject", "--topic", help="Or mute this subject or topic.")
+    ] = None,
+    alert_type: Annotated[str | None, typer.Option("--type", help="Only alerts of this type.")] = None,
+    field: Annotated[
+        str | None, typer.Option(help="Only alerts with this path, as in items[].price.")
+    ] = None,
+    kind: Annotated[str | None, typer.Option(help="Only this kind of fault.")] = None,
+    url: options.Url = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Keep a cause's alerts from all webhooks for a time. They are still raised, kept and listed."""
+    if any((subject, alert_type, field, kind)) if alert else not subject:
+        raise typer.BadParameter(
+            "Give either an alert's id, or --topic with any of --type, --field and --kind."
+        )
+    duration_s = seconds_in(duration)
+    with options.connect(url) as client:
+        made = client.mute(
+            alert, duration_s=duration_s, subject=subject, type=alert_type, path=field, kind=kind
+        )
+    _tell(made, as_json, f"Muted {_cause(made)} until {_when(made['until_ms'])}, as {made['id']}.")
+
+
+@app.command()
+def mutes(url: options.Url = None, as_json: options.AsJson = False) -> None:
+    """Show the mutes in force."""
+    with options.connect(url) as client:
+        found = client.mutes()
+    rows = [[it["id"], _cause(it), _when(it["until_ms"]), it["principal"]] for it in found]
+    _list("mutes", found, as_json, "ID,SILENCES,UNTIL,BY", rows)
+
+
+@app.command()
+def unmute(
+    mute_id: Annotated[str, typer.Argument(metavar="MUTE", help="Its id.")],
+    url: options.Url = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """End a mute now. What it silenced is not sent afterwards."""
+    with options.connect(url) as client:
+        ended = client.unmute(mute_id)
+    _tell(ended, as_json, f"Unmuted {_cause(ended)}.")
+
+
+def _tell(value: object, as_json: bool, text: str) -> None:
+    if as_json:
+        output.print_json(value)
+    else:
+        output.say(text)
+
+
+def _list(name: str, found: object, as_json: bool, headers: str, rows: list[list[Any]]) -> None:
+    if as_json:
+        output.print_json({name: found})
+    elif rows:
+        output.print_table(headers.split(","), rows)
+    else:
+        output.warn(f"No {name}.")
+
+
+def _filters(subscription: dict[str, Any]) -> str:
+    types, subject, least = (subscription[name] for name in ("types", "subject", "min_severity"))
+    about = f" about {subject}" if subject else ""
+    return f"{', '.join(map(_short, types)) or 'all'}{about}{'' if least == 'info' else f', {least} and up'}"
+
+
+def _cause(mute: dict[str, Any]) -> str:
+    within = "".join(f", {name} {mute[name]}" for name in ("part", "path", "kind") if mute[name] is not None)
+    return f'{_short(mute["type"] or "all")} alerts about "{mute["subject"]}"{within}'
+
+
+def _short(alert_type: str) -> str:
+    return alert_type.removeprefix("schemalog.")
+
+
+def _when(time_ms: int) -> str:
+    return f"{datetime.fromtimestamp(time_ms / 1000):%Y-%m-%d %H:%M:%S}"

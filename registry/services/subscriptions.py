@@ -1,0 +1,214 @@
+"""Webhook subscriptions and mutes. A node sends nothing: it leaves orders for the delivery processor."""
+
+import asyncio
+import base64
+import secrets
+import time
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from registry.alerts import mutes, subscriptions
+from registry.alerts.events import Severity
+from registry.alerts.ledger import (
+    ANSWERS,
+    ORDERS,
+    Account,
+    Answer,
+    Failure,
+    Ledger,
+    Order,
+    Progress,
+    catch_up,
+)
+from registry.alerts.mutes import Mute
+from registry.alerts.subscriptions import SUBSCRIPTIONS, Form, Named, Subscription
+from registry.alerts.topic import ensure_alerts_topic
+from registry.errors import NotFound, Refusal
+from registry.log.commits import Caller, Decision
+from registry.services import alerts
+from registry.services.core import Core, NeedsKafka
+from registry.views.state import State
+from registry.views.table import Model
+
+TEST_WAIT_S = 17.0  # longer than one try, and shorter than a write may take
+SECRET_SHOWN_MS = 120_000  # to a retry of the request that made it
+
+Standing = Literal["starting", "active", "retrying", "gone", "blocked", "paused"]
+
+
+class SubscriptionStatus(Model):
+    id: str
+    origin: str = Field(description="The URL's scheme, host and port. The rest is never shown.")
+    form: Form
+    types: tuple[str, ...]
+    subject: str | None
+    min_severity: Severity
+    created_ms: int
+    state: Standing
+    delivered: int
+    last_delivered_ms: int | None
+    failed: int = Field(description="Alerts that were given up and can be resent.")
+    retry_ms: int | None = Field(description="When the next try is due, while retrying.")
+    last_error: str | None
+
+
+class NewSubscription(SubscriptionStatus):
+    secret: str = Field(description="Signs each request. It is not shown again.")
+
+
+async def subscribe(
+    core: Core,
+    caller: Caller,
+    url: str,
+    form: Form,
+    types: Sequence[str],
+    subject: str | None,
+    min_severity: Severity,
+) -> NewSubscription:
+    origin = subscriptions.origin_of(url)
+    secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+    wanted = Subscription(
+        id=f"sub_{secrets.token_hex(6)}",
+        origin=origin,
+        form=form,
+        types=tuple(dict.fromkeys(map(alerts.full_type, types))),
+        subject=subject,
+        min_severity=min_severity,
+        start=await asyncio.to_thread(_end_of_alerts, core),
+        sealed_url=await asyncio.to_thread(core.box.seal, url),  # the first use derives the key
+        sealed_secret=core.box.seal(secret),
+    )
+    named = await core.commit(
+        caller, Named, lambda state, now_ms: subscriptions.decide_subscribe(state, now_ms, core.box, wanted)
+    )
+    made = await core.read(lambda state: subscriptions.find(state, named.id))
+    if made.id != wanted.id and _now_ms() - made.created_ms > SECRET_SHOWN_MS:
+        raise Refusal(f"This request already made {made.id}, whose secret is not shown again.")
+    return NewSubscription(**dict(_status(made, Account())), secret=core.box.open(made.sealed_secret))
+
+
+async def listing(core: Core) -> list[SubscriptionStatus]:
+    ledger = await _current_ledger(core)
+    await core.catch_up_if_possible()
+    found = await core.read(lambda state: sorted(SUBSCRIPTIONS.scan(state), key=lambda it: it.created_ms))
+    return [_status(each, ledger.fold.account(each.id)) for each in found]
+
+
+async def status(core: Core, subscription_id: str) -> SubscriptionStatus:
+    return _status(*await _with_account(core, subscription_id))
+
+
+async def change(
+    core: Core, caller: Caller, subscription_id: str, decide: Callable[[State, str], Decision]
+) -> None:
+    await core.commit(caller, Named, lambda state, _: decide(state, subscription_id))
+
+
+async def failures(core: Core, subscription_id: str) -> list[Failure]:
+    _, account = await _with_account(core, subscription_id)
+    return sorted(account.failures.values(), key=lambda failure: failure.time_ms)
+
+
+async def resend(core: Core, subscription_id: str, alert_ids: Sequence[str] | None) -> list[str]:
+    """Returns once the orders are stored. None stands for every failure."""
+    failed = dict.fromkeys(failure.alert_id for failure in await failures(core, subscription_id))
+    wanted = list(failed if alert_ids is None else dict.fromkeys(alert_ids))
+    if unknown := [each for each in wanted if each not in failed]:
+        raise NotFound(
+            f"Alert {unknown[0]!r} is not among the failures of {subscription_id}.",
+            f"`schemalog alerts subscriptions failures {subscription_id}` shows them.",
+        )
+    await _ledger(core).write([ORDERS.put(subscription_id, it, value=Order(alert_id=it)) for it in wanted])
+    return wanted
+
+
+async def send_test(core: Core, subscription_id: str) -> Answer:
+    await _with_account(core, subscription_id)
+    ledger, test_id = _ledger(core), f"test_{secrets.token_hex(12)}"
+    deadline = time.monotonic() + TEST_WAIT_S
+    await ledger.write([ORDERS.put(subscription_id, test_id, value=Order())])
+    while not (answer := ledger.fold.account(subscription_id).answers.get(test_id)):
+        if time.monotonic() > deadline or core.closing.done():
+            error = "No delivery processor answered: none is running, or it waits for this endpoint."
+            answer = Answer(delivered=False, error=error)
+            break
+        await asyncio.sleep(0.05)
+    await ledger.write([table.delete(subscription_id, test_id) for table in (ORDERS, ANSWERS)])
+    return answer
+
+
+async def mute(
+    core: Core, caller: Caller, alert_id: str | None, cause: dict[str, str | None], duration_s: int
+) -> Mute:
+    _ledger(core)
+    if alert_id:
+        cause = mutes.cause_of(await alerts.by_id(core, alert_id))
+    elif alert_type := cause["type"]:
+        cause = cause | {"type": alerts.full_type(alert_type)}
+    wanted = Mute.model_validate(
+        {"id": f"mute_{secrets.token_hex(6)}", "principal": caller.principal, **cause}
+    )
+    return await core.commit(
+        caller, Mute, lambda state, now_ms: mutes.decide_mute(state, now_ms, wanted, duration_s * 1000)
+    )
+
+
+async def unmute(core: Core, caller: Caller, mute_id: str) -> Mute:
+    return await core.commit(caller, Mute, lambda state, now_ms: mutes.decide_unmute(state, now_ms, mute_id))
+
+
+async def mutes_in_force(core: Core) -> list[Mute]:
+    await core.catch_up_if_possible()
+    return await core.read(lambda state: mutes.in_force(state, _now_ms()))
+
+
+def _status(subscription: Subscription, account: Account) -> SubscriptionStatus:
+    progress = account.progress or Progress(cursor=subscription.start)
+    standings: list[tuple[object, Standing]] = [
+        (subscription.paused, "paused"),
+        (account.progress is None, "starting"),
+        (progress.obstacle, "blocked"),
+        (progress.gone, "gone"),
+        (progress.tries, "retrying"),
+    ]
+    state: Standing = next((name for holds, name in standings if holds), "active")
+    return SubscriptionStatus(
+        **dict(subscription),
+        state=state,
+        delivered=progress.delivered,
+        last_delivered_ms=progress.delivered_ms,
+        failed=len(account.failures),
+        retry_ms=progress.retry_ms if state == "retrying" else None,
+        last_error=progress.obstacle or progress.error,
+    )
+
+
+async def _with_account(core: Core, subscription_id: str) -> tuple[Subscription, Account]:
+    ledger = await _current_ledger(core)
+    subscription = await core.read(lambda state: subscriptions.find(state, subscription_id))
+    return subscription, ledger.fold.account(subscription_id)
+
+
+async def _current_ledger(core: Core) -> Ledger:
+    ledger = _ledger(core)
+    await catch_up(ledger.follower)
+    return ledger
+
+
+def _ledger(core: Core) -> Ledger:
+    if core.ledger is None:
+        raise NeedsKafka("Alerting")
+    return core.ledger
+
+
+def _end_of_alerts(core: Core) -> str:
+    if not (core.kafka and core.admin):
+        raise NeedsKafka("Alerting")
+    incarnation = ensure_alerts_topic(core.kafka, core.admin)
+    return f"{incarnation}-{core.admin.offsets(core.kafka.alerts_topic, [0], 'end')[0]}"
+
+
+def _now_ms() -> int:
+    return time.time_ns() // 1_000_000

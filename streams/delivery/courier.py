@@ -1,0 +1,138 @@
+"""Does a subscription's next piece of work. It remembers nothing: each step starts from what Kafka holds."""
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import Callable
+
+from registry.alerts.events import TYPE_PREFIX, Alert, AlertData, new_alert
+from registry.alerts.feed import AlertFeed, Selection, read_alert, read_page
+from registry.alerts.ledger import ANSWERS, FAILURES, ORDERS, Account, Answer, Ledger, Progress, catch_up
+from registry.alerts.mutes import is_muted
+from registry.alerts.subscriptions import SUBSCRIPTIONS, Subscription
+from registry.errors import SchemalogError, Unavailable
+from registry.log.replica import Replica
+from registry.log.secrets import SecretBox
+from registry.views.state import Record
+from streams.delivery.messages import signed_message
+from streams.delivery.retries import after_try, is_due, stored
+from streams.delivery.sender import Reply, Sender
+
+TEST_TYPE = f"{TYPE_PREFIX}subscription.test"
+
+logger = logging.getLogger("schemalog.delivery")
+
+
+class Courier:
+    def __init__(
+        self,
+        source: str,
+        replica: Replica,
+        feed: AlertFeed,
+        ledger: Ledger,
+        sender: Sender,
+        box: Callable[[], SecretBox],
+    ) -> None:
+        self._source = source
+        self._replica = replica
+        self._feed = feed
+        self._ledger = ledger
+        self._sender = sender
+        self._box = box
+
+    def has_work(self, subscription: Subscription) -> bool:
+        """A cheap guess from views that may be stale."""
+        account = self._ledger.fold.account(subscription.id)
+        progress, end = account.progress, self._feed.fold.position
+        if progress is None or account.orders or progress.obstacle != self._obstacle(subscription):
+            return True
+        incarnation, _, offset = progress.cursor.partition("-")
+        behind = incarnation != end.incarnation or int(offset) < end.next_offset
+        return behind and not progress.obstacle and is_due(subscription, progress, _now_ms())
+
+    async def step(self, subscription_id: str) -> list[Record]:
+        """Makes at most one request, and returns what the ledger must hold before the next step."""
+        for follower in (self._ledger.follower, self._feed.follower, self._replica.follower):
+            await catch_up(follower)  # so a pause, a delete or a mute holds once its command has returned
+        with self._replica.read() as state:
+            subscription = SUBSCRIPTIONS.get(state, subscription_id)
+        if subscription is None:
+            return self._ledger.fold.erasure(subscription_id)
+        account = self._ledger.fold.account(subscription_id)
+        progress = account.progress or Progress(cursor=subscription.start)
+        obstacle = self._obstacle(subscription)
+        if account.progress is None or progress.obstacle != obstacle:
+            if obstacle:
+                logger.error("Nothing can be sent for subscription %s. %s", subscription_id, obstacle)
+            return [stored(subscription, progress, obstacle=obstacle)]
+        if tests := [name for name, order in account.orders.items() if order.alert_id is None]:
+            return await self._test(subscription, progress, tests[0])
+        if account.orders:
+            return await self._resend(subscription, account, next(iter(account.orders)))
+        if obstacle or not is_due(subscription, progress, _now_ms()):
+            return []
+        return await self._deliver_next(subscription, account, progress)
+
+    async def _deliver_next(
+        self, subscription: Subscription, account: Account, progress: Progress
+    ) -> list[Record]:
+        with self._feed.view.lock:
+            if not self._feed.fold.position.incarnation:
+                raise Unavailable("The alerts are being read again.")
+            page = read_page(self._feed.view, self._feed.fold, Selection(after=progress.cursor, limit=50))
+        with self._replica.read() as state:
+            alert = next(
+                (it for it in page.alerts if subscription.wants(it) and not is_muted(state, it)), None
+            )
+        if alert is None:
+            if page.cursor == progress.cursor:
+                return []
+            return [stored(subscription, progress, cursor=page.cursor, tries=0)]
+        reply = await self._send(subscription, alert)
+        if reply.error:
+            logger.warning(
+                "Alert %r did not reach subscription %s. %s", alert.id, subscription.id, reply.error
+            )
+        return after_try(subscription, account, progress, alert, reply, _now_ms(), random.random())
+
+    async def _test(self, subscription: Subscription, progress: Progress, test_id: str) -> list[Record]:
+        data = AlertData(summary=f"This is a test of subscription {subscription.id}.", severity="info")
+        alert = new_alert(self._source, test_id, TEST_TYPE, subscription.id, _now_ms(), data)
+        error = (await self._send(subscription, alert)).error
+        records = [
+            ANSWERS.put(subscription.id, test_id, value=Answer(delivered=not error, error=error)),
+            ORDERS.delete(subscription.id, test_id),
+        ]
+        # An endpoint that works again need not wait for its retry.
+        return records if error else [stored(subscription, progress, retry_ms=0, gone=False), *records]
+
+    async def _resend(self, subscription: Subscription, account: Account, alert_id: str) -> list[Record]:
+        done = ORDERS.delete(subscription.id, alert_id)
+        if not (failure := account.failures.get(alert_id)):
+            return [done]
+        alert = await asyncio.to_thread(read_alert, self._feed.view, self._feed.fold, alert_id)
+        reply = await self._send(subscription, alert) if alert else Reply("The alert is no longer kept.")
+        if reply.error is None:
+            return [FAILURES.delete(subscription.id, alert_id), done]
+        again = failure.model_copy(update={"tries": failure.tries + 1, "error": reply.error})
+        return [FAILURES.put(subscription.id, alert_id, value=again), done]
+
+    async def _send(self, subscription: Subscription, alert: Alert) -> Reply:
+        if obstacle := self._obstacle(subscription):
+            return Reply(obstacle)
+        url, secret = map(self._box().open, (subscription.sealed_url, subscription.sealed_secret))
+        return await self._sender.post(
+            url, signed_message(alert, subscription.form, secret, int(time.time()))
+        )
+
+    def _obstacle(self, subscription: Subscription) -> str | None:
+        try:
+            self._box().open(subscription.sealed_secret)
+        except SchemalogError as error:
+            return f"The delivery processor cannot read the webhook's secrets. {error}"
+        return None
+
+
+def _now_ms() -> int:
+    return time.time_ns() // 1_000_000
