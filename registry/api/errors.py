@@ -19,9 +19,12 @@ from registry.log.group import RecordTooLarge
 from registry.log.secrets import WrongSecretKey
 from registry.log.writer import NotWriter
 from registry.payloads.files.model import UnclearFile
+from registry.repair import errors as repair
 from registry.services.changes import FutureRevision
 from registry.services.core import NeedsKafka
+from registry.services.drift import NothingProposed
 from registry.subjects import errors as subjects
+from registry.subjects.accepting import ProposalOutdated
 from registry.subjects.compatibility import Incompatible
 from registry.subjects.create import ContractRefused
 
@@ -49,10 +52,16 @@ CODES: dict[type[SchemalogError], tuple[int, str]] = {
     bindings.BindingNotFound: (404, "binding_not_found"),
     bindings.OutputTaken: (409, "output_taken"),
     bindings.InvalidBinding: (422, "invalid_binding"),
+    repair.LetterNotFound: (404, "letter_not_found"),
+    repair.NoDeadLetters: (422, "no_dead_letters"),
+    repair.CannotReplay: (422, "cannot_replay"),
+    repair.ReplayTakenOver: (409, "replay_taken_over"),
     NotFound: (404, "not_found"),
     Incompatible: (40901, "incompatible"),
     subjects.LabelTaken: (409, "label_taken"),
     subjects.LabelOutOfOrder: (409, "label_out_of_order"),
+    ProposalOutdated: (409, "proposal_outdated"),
+    NothingProposed: (422, "nothing_proposed"),
     FutureRevision: (410, "future_revision"),
     InvalidSchema: (42201, "invalid_schema"),
     subjects.InvalidVersion: (42202, "invalid_version"),

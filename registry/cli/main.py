@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from registry.cli import alerts, dev, migrate, output, recovery, schema, serve, status, streams, validate
+from registry.cli import alerts, dev, dlq, migrate, output, recovery, schema, serve, status, streams, validate
 from registry.errors import SchemalogError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app.add_typer(validate.app)
 app.add_typer(migrate.app)
 app.add_typer(recovery.app)
 app.add_typer(alerts.app)
+app.add_typer(dlq.app)
 
 
 def _print_version(asked: bool) -> None:

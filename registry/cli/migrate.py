@@ -1,17 +1,16 @@
 """`schemalog import` and `schemalog export`."""
 
 import signal
-import sys
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from registry.cli import options, output
+from registry.cli.progress import progress_bars
 
 if TYPE_CHECKING:
-    from registry.migration.report import Finding, Progress, Report
+    from registry.migration.report import Finding, Report
     from registry.migration.snapshot import Snapshot
 
 MAX_SHOWN_FINDINGS = 20
@@ -72,7 +71,7 @@ def import_(
     from registry.migration.remote import Remote
 
     context = _context(context)
-    with _progress(hidden=as_json) as progress, closing(Http(url)) as here:
+    with progress_bars(hidden=as_json) as progress, closing(Http(url)) as here:
         if from_kafka:
             kafka = Kafka(from_kafka, options.parse_pairs(kafka_option))
             source = read_topic(kafka, topic or "_schemas", skip_offset or (), progress)
@@ -107,7 +106,11 @@ def export(
     from registry.migration.remote import Remote
 
     context = _context(context)
-    with _progress(hidden=as_json) as progress, closing(Http(url)) as here, Remote(to, to_token) as remote:
+    with (
+        progress_bars(hidden=as_json) as progress,
+        closing(Http(url)) as here,
+        Remote(to, to_token) as remote,
+    ):
         source = _narrowed(read_schemalog(HERE, here.call, progress), subject, exclude, context)
         before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that modes are put back
         try:
@@ -135,28 +138,6 @@ def _narrowed(
 
     source = select(source, wanted or (), excluded or ())
     return into_context(source, context) if context else source
-
-
-@contextmanager
-def _progress(*, hidden: bool) -> Iterator["Progress"]:
-    from registry.migration.report import no_progress
-
-    if hidden or not sys.stderr.isatty():
-        yield no_progress
-        return
-    from rich import progress as bars
-    from rich.console import Console
-
-    columns = bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.MofNCompleteColumn()
-    tasks: dict[str, bars.TaskID] = {}
-    with bars.Progress(*columns, console=Console(stderr=True), transient=True) as display:
-
-        def show(stage: str, done: int, total: int | None) -> None:
-            if stage not in tasks:
-                tasks[stage] = display.add_task(output.printable(stage), total=total)
-            display.update(tasks[stage], completed=done, total=total)
-
-        yield show
 
 
 def _finish(report: "Report", *, dry_run: bool, as_json: bool) -> None:

@@ -1,0 +1,1 @@
+"""Reading a binding's dead letters, and forwarding those that pass today."""

@@ -1,0 +1,27 @@
+"""Refusals about dead letters."""
+
+from registry.errors import Refusal
+
+
+class NoDeadLetters(Refusal):
+    def __init__(self, topic: str) -> None:
+        super().__init__(
+            f'The binding of "{topic}" only observes, so it keeps no dead letters.',
+            "Apply the schema without --observe to have them kept.",
+        )
+
+
+class LetterNotFound(Refusal):
+    pass
+
+
+class CannotReplay(Refusal):
+    pass
+
+
+class ReplayTakenOver(Refusal):
+    def __init__(self, topic: str) -> None:
+        super().__init__(
+            f'Another replay of "{topic}" has started, so this one stops. Nothing was forwarded twice.',
+            "Run it again when the other has ended.",
+        )

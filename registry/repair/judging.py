@@ -1,0 +1,68 @@
+"""Whether a dead letter's record passes today, by the validator's own checks, and fits the valid output."""
+
+from registry.bindings.entities import Binding
+from registry.checking import letters
+from registry.checking.binding import contracts_of
+from registry.checking.contracts import Check
+from registry.checking.cutoffs import Cutoffs, Place
+from registry.formats.base import ROOT_PATH, BadPayload
+from registry.kafka.reading import Record
+from registry.log.replica import Replica
+from registry.payloads.framing import Part
+from registry.repair.letters import Failure
+
+MARK = "schemalog.replayed"
+
+
+def marked(record: Record) -> Record:
+    return record._replace(headers=[*(record.headers or ()), (MARK, b"%d" % record.offset)])
+
+
+class Judge:
+    def __init__(
+        self, replica: Replica, binding: Binding, source_id: str, size_limit: int, needs_keys: bool
+    ) -> None:
+        self.compressed = False  # some record that passed fits no other way
+        self._replica = replica
+        self._binding = binding
+        self._source_id = source_id
+        self._size_limit = size_limit
+        self._needs_keys = needs_keys
+        self._cutoffs = Cutoffs(replica, binding)
+        self._checks: dict[frozenset[Place], tuple[Check, Check | None]] = {}
+
+    def failure(self, record: Record) -> Failure | None:
+        check_value, check_key = self._checks_at(record)
+        part: Part = "value"
+        try:
+            if record.headers is None:
+                raise letters.unreadable_headers()
+            part = "key"
+            if record.key is None and self._needs_keys:
+                raise BadPayload(ROOT_PATH, "missing_key", "A compacted topic takes no record without a key.")
+            if check_key and record.key is not None:
+                check_key(record.key, record.headers)
+            part = "value"
+            if record.value is not None:
+                check_value(record.value, record.headers)
+            self._check_size(marked(record))
+        except BadPayload as error:
+            path = letters.cut(error.path, letters.MAX_PATH_CHARACTERS)
+            reason = letters.cut(error.reason, letters.MAX_REASON_CHARACTERS)
+            return Failure(part, path.decode(), error.kind, reason.decode())
+        return None
+
+    def _checks_at(self, record: Record) -> tuple[Check, Check | None]:
+        ends = self._cutoffs.ends(self._source_id, record.partition)
+        still_enabled = frozenset(place for place, end in ends.items() if record.offset < end)
+        if still_enabled not in self._checks:
+            value, key = contracts_of(self._replica, self._binding, still_enabled)
+            self._checks[still_enabled] = value.current_check(), key.current_check() if key else None
+        return self._checks[still_enabled]
+
+    def _check_size(self, record: Record) -> None:
+        fit = letters.fit(record.key, record.value, record.headers, self._size_limit)
+        if fit is letters.Fit.NEVER:
+            assert self._binding.valid, "only a binding with outputs has dead letters"
+            raise letters.too_large(self._binding.valid.topic, self._size_limit)
+        self.compressed |= fit is letters.Fit.COMPRESSED
