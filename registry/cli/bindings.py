@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from registry.cli import options, output
+from registry.cli.subscriptions import seconds_in
 
 Json = Mapping[str, Any]
 Payload = Literal["framed", "json", "xml", "avro", "protobuf", "arrow", "parquet"]
@@ -52,6 +53,13 @@ def apply(
     dlq_topic: Annotated[
         str | None, typer.Option(metavar="TOPIC", help="Where bad records go.", show_default="TOPIC.dlq")
     ] = None,
+    group_by: Annotated[
+        str | None, typer.Option(metavar="FIELD", help="Split alerts by this JSON field, or by header:NAME.")
+    ] = None,
+    quiet_after: Annotated[
+        str | None,
+        typer.Option(metavar="DURATION", help="Alert after this long with no record, such as 15m."),
+    ] = None,
     url: options.Url = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -72,6 +80,8 @@ def apply(
             observe=observe,
             valid_topic=valid_topic,
             dlq_topic=dlq_topic,
+            group_by=group_by,
+            quiet_after_s=None if quiet_after is None else seconds_in(quiet_after),
         )
     if as_json:
         output.print_json(outcome)
@@ -139,6 +149,10 @@ def _applied(outcome: Json, from_beginning: bool) -> Iterator[str]:
     else:
         yield f'Good records go to "{binding["valid_topic"]}".'
         yield f'Bad ones go to "{binding["dlq_topic"]}" and raise alerts.'
+    if binding["group_by"]:
+        yield f"Alerts are grouped by {binding['group_by']}."
+    if binding["quiet_after_s"]:
+        yield f"An alert is raised after {binding['quiet_after_s']:,} s with no record."
     if outcome["result"] != "created":
         again = " To start from the beginning, remove the binding and apply it again."
         yield f"Checking goes on from where it is.{again if from_beginning else ''}"

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from registry.cli import options, output
+from registry.cli import options, output, traffic
 from registry.cli.completion import schema_names
 
 Json = Mapping[str, Any]
@@ -68,7 +68,7 @@ def list_schemas(
 
 @app.command(epilog="Example: schemalog schema describe parcel@1.0")
 def describe(name: AnyVersion, url: options.Url = None, as_json: options.AsJson = False) -> None:
-    """Show a schema's fields, its versions, its compatibility level and what uses it."""
+    """Show a schema's fields, its versions, its compatibility level, what uses it and its traffic."""
     with options.connect(url) as client:
         found = client.describe_schema(name)
     if as_json:
@@ -92,13 +92,17 @@ def describe(name: AnyVersion, url: options.Url = None, as_json: options.AsJson 
         output.print_table(("FIELD", "TYPE", "REQUIRED", "DEFAULT"), rows)
         output.say()
     _print_versions(found)
+    traffic.print_traffic(found["subject"], found["traffic"])
 
 
 @app.command(epilog="Example: schemalog schema disable parcel@1.1")
-def disable(name: OneVersion, url: options.Url = None, as_json: options.AsJson = False) -> None:
+def disable(
+    name: OneVersion, yes: traffic.Yes = False, url: options.Url = None, as_json: options.AsJson = False
+) -> None:
     """Refuse a version to producers, and call its records bad from now on. Old ones stay readable."""
     _need_version(name)
     with options.connect(url) as client:
+        traffic.warn_if_in_use(client, name, yes=yes)
         _report_switch(client.disable_schema(name), as_json)
 
 
@@ -118,11 +122,13 @@ def delete(
     permanent: Annotated[
         bool, typer.Option("--permanent", help="Erase it: records written with it can no longer be read.")
     ] = False,
+    yes: traffic.Yes = False,
     url: options.Url = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Delete a schema or one version. Refused while a topic or another schema uses it."""
     with options.connect(url) as client:
+        traffic.warn_if_in_use(client, name, yes=yes)
         outcome = client.delete_schema(name, permanent=permanent)
     if as_json:
         output.print_json(outcome)

@@ -63,5 +63,9 @@ class BindingCalls(Calls):
     def binding(self, topic: str) -> dict[str, Any]:
         return dict(self._http.call("GET", f"/v1/bindings/{segment(topic)}"))
 
+    def statistics(self, subject: str | None = None, *, topic: str | None = None) -> dict[str, Any]:
+        """Under `bindings`, each topic's records checked and refused by the minute, and its versions."""
+        return dict(self._http.call("GET", "/v1/statistics", subject=subject, topic=topic))
+
     def bindings(self, subject: str | None = None) -> list[dict[str, Any]]:
         return list(self._http.call("GET", "/v1/bindings", subject=subject)["bindings"])

@@ -37,7 +37,7 @@ class SubjectCalls(Calls):
         return self._listed(f"{_subject_path(subject)}/versions", "versions", deleted=deleted)
 
     def describe_schema(self, name: str) -> Json:
-        """One version with its posted `text`, `fields` and `used_by`, and its subject's `versions`."""
+        """One version with its `text`, `fields` and `used_by`; its subject's `versions` and `traffic`."""
         subject, version = split_version(name)
         summary = self._http.call("GET", _subject_path(subject))
         latest = summary["latest"]["version"]
@@ -46,6 +46,7 @@ class SubjectCalls(Calls):
             "compatibility": summary["compatibility"],
             "latest_version": latest if summary["state"] == "enabled" else None,
             "versions": list(self.list_versions(subject, deleted=True)),
+            "traffic": self._http.call("GET", "/v1/statistics", subject=found["subject"])["bindings"],
         }
 
     def disable_schema(self, name: str) -> Json:

@@ -1,5 +1,8 @@
 """Alerts and findings for tests, and ways to put them on Kafka."""
 
+import json
+
+import jsonschema_rs
 from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient
 
@@ -34,3 +37,13 @@ def produce(kafka, topic, *values, **tuning):
 def delete_topic(kafka, topic):
     client = AdminClient(kafka.config())
     client.delete_topics([topic])[topic].result()
+
+
+def published(alert):
+    """The alert as JSON, once its data has passed the schema that it names."""
+    sent = alert if isinstance(alert, dict) else json.loads(alert.encode())
+    schema = events.data_schema(sent["type"])
+    assert sent["dataschema"] == schema["$id"]
+    jsonschema_rs.validate(schema, sent["data"], validate_formats=True)
+    assert sent["data"].keys() <= schema["properties"].keys()
+    return sent

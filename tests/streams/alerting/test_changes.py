@@ -1,7 +1,10 @@
 import pytest
 
+from registry.alerts import events
 from registry.log.commits import CHANGES
 from streams.alerting.changes import alerts_for
+from streams.alerting.imports import PAUSE_MS, follow_imports
+from tests.alerts.making import published
 from tests.support.nodes import running_node
 from tests.support.schemas import record, register
 
@@ -16,7 +19,7 @@ def node(tmp_path_factory):
 def told(node, subject):
     view = node.core.replica.view
     alerts = (alert for change in CHANGES.scan(view) for alert in alerts_for(change, view, "/test"))
-    return [alert.data for alert in alerts if alert.subject == subject]
+    return [alert.data for alert in alerts if alert.subject == subject and published(alert)]
 
 
 def test_a_subjects_life_is_told_with_its_diff(node):
@@ -68,3 +71,76 @@ def test_a_long_diff_is_cut_and_says_by_how_much(node):
     wide = told(node, "wide")[1]
     assert (len(wide.diff), wide.diff_omitted, wide.diff[0].change) == (100, 51, "removed")
     assert wide.summary.endswith("added f3 and 146 more")
+
+
+@pytest.mark.parametrize(
+    ("after", "readers"),
+    [
+        ({"id": "int", "note": ("string", "")}, []),
+        ({"id": "int", "note": "string"}, ["new"]),
+        ({"id": "long"}, ["old"]),
+        ({"id": "string"}, ["old", "new"]),
+    ],
+)
+def test_broken_readers_are_told_although_the_level_is_none(node, after, readers):
+    subject = "breaks-" + "-".join(readers)
+    register(node.http, subject, record(id="int"))
+    register(node.http, subject, record(**after))
+    data = told(node, subject)[1]
+    assert (data.breaks_readers, [each.readers for each in data.conflicts or ()]) == (bool(readers), readers)
+    assert data.severity == ("warning" if readers else "info")
+
+
+def test_a_new_version_names_the_schemas_that_refer_to_the_last(node):
+    register(node.http, "part", '{"type": "fixed", "name": "Part", "size": 1}')
+    references = [{"name": "Part", "subject": "part", "version": 1}]
+    register(node.http, "whole", record(part="Part"), references=references)
+    register(node.http, "part", '{"type": "fixed", "name": "Part", "size": 2}')
+    data = told(node, "part")[1]
+    assert [dict(each) for each in data.impact] == [{"kind": "subject", "name": "whole", "version": 1}]
+    assert data.summary.endswith("; affects 1 referring schema")
+
+
+@pytest.mark.parametrize(("scope", "reach"), [("strict", "subject"), (":.team:", "context")])
+def test_only_a_level_that_promises_less_is_told(node, scope, reach):
+    for level in ("BACKWARD", "FULL_TRANSITIVE", "FULL", "BACKWARD", "FORWARD", "FORWARD_TRANSITIVE"):
+        node.http.put(f"/config/{scope}", json={"compatibility": level}).raise_for_status()
+    assert [(each.action, each.scope, each.previous_level, each.level) for each in told(node, scope)] == [
+        ("loosened", reach, "FULL_TRANSITIVE", "FULL"),
+        ("loosened", reach, "FULL", "BACKWARD"),
+        ("loosened", reach, "BACKWARD", "FORWARD"),
+    ]
+    assert [(each.scope, each.level) for each in told(node, ":.:")] == [("global", "NONE")]
+
+
+def test_an_import_makes_one_summary_however_it_is_sent_and_read(node):
+    before = node.core.replica.head.revision
+    for n in (1, 2):
+        moved = {
+            "subject": "moved",
+            "version": n,
+            "id": 900 + n,
+            "format": "AVRO",
+            "text": record(**{f"f{n}": "int"}),
+        }
+        node.http.post("/v1/import", json={"versions": [moved]}).raise_for_status()
+    node.http.put("/mode/brought", json={"mode": "IMPORT"}).raise_for_status()
+    register(node.http, "brought", record(brought="int"), id=950, version=1)
+    current = None
+    for change in CHANGES.scan(node.core.replica.view, after=before):
+        current, early = follow_imports(current, [change], change.time_ms, "/test")
+        assert early == []
+    left, (summary,) = follow_imports(current, [], change.time_ms + PAUSE_MS, "/test")
+    data = published(summary)["data"]
+    assert (left, data["added"], data["subjects"]) == (None, 3, ["moved", "brought"])
+    assert told(node, "moved") == told(node, "brought") == []
+
+
+def test_the_schema_that_an_alert_names_is_served(node):
+    every = node.http.get("/v1/alert-schemas").json()["schemas"]
+    assert tuple(every) == events.TYPES
+    for name, schema in every.items():
+        assert [node.http.get(f"/v1/alert-schemas/{each}").json() for each in (name, schema["$id"])] == [
+            schema
+        ] * 2
+    assert node.http.get("/v1/alert-schemas/nothing").status_code == 404

@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from registry.alerts import events
 from registry.alerts.findings import Stall
 from streams.alerting.engine import MAX_ROW_BYTES
 from streams.alerting.grouping import MAX_CAUSES, Grouper, TopicState
-from tests.alerts.making import cause, finding
+from tests.alerts.making import cause, finding, published
 
 GROUPER = Grouper("/test", "first")
 HOUR = 3600
@@ -22,8 +23,9 @@ def play(findings, until_s):
             state = GROUPER.add(state, findings[second], offset, second * 1000)
         state = GROUPER.tick(state, second * 1000)
         alerts += [(second, each) for each in state.outbox]
-        state = state.model_copy(update={"outbox": ()})
+        state = TopicState.model_validate_json(state.model_copy(update={"outbox": ()}).encode())
     assert state.idle
+    assert len({published(each)["id"] for _, each in alerts}) == len(alerts)
     return alerts
 
 
@@ -126,3 +128,60 @@ def test_counts_add_up_whatever_is_replayed(steps):
     for each in alerts:
         told[each.data.path] += each.data.count
     assert (told, len({each.id for each in alerts})) == (expected, len(alerts))
+
+
+def bad(second, group=None, path="total"):
+    grouped = cause(path).model_copy(update={"group": group})
+    return {second: finding(grouped, checked=1, time_ms=second * 1000, group_by=group and "vendor")}
+
+
+def good(second, checked_at=None):
+    return {second: finding(checked=5, time_ms=(checked_at or second) * 1000)}
+
+
+@pytest.mark.parametrize(
+    ("findings", "recovered_at"),
+    [
+        pytest.param(bad(10) | good(20), [310], id="five minutes after its last record"),
+        pytest.param(bad(10) | good(20) | bad(200) | good(210), [500], id="once, though it came back"),
+        pytest.param(bad(10), [], id="not while nothing is checked"),
+        pytest.param(bad(10) | good(11, checked_at=9), [], id="not by records checked before it"),
+        pytest.param(bad(10) | good(700), [700], id="with the first record after a silence"),
+        pytest.param(bad(10) | bad(700), [], id="not if that record has the same fault"),
+        pytest.param(bad(10, "a") | bad(200, "b"), [310], id="one group apart from another"),
+    ],
+)
+def test_when_a_cause_has_recovered(findings, recovered_at):
+    alerts = play(findings, until_s=1100)
+    recovered = [(second, each) for second, each in alerts if each.type == events.PAYLOAD_RECOVERED]
+    assert [second for second, _ in recovered] == recovered_at
+    assert {each.data.episode for _, each in recovered} <= {alerts[0][1].data.episode}
+
+
+def test_time_without_a_worker_does_not_end_an_episode():
+    state = GROUPER.add(GROUPER.add(TopicState(topic="orders"), bad(1)[1], 0, 0), good(2)[2], 1, 0)
+    state = GROUPER.tick(GROUPER.resumed(state, HOUR * 1000), HOUR * 1000)
+    assert [each.data.phase for each in GROUPER.add(state, bad(3)[3], 2, HOUR * 1000).outbox] == [
+        "first",
+        "ongoing",
+    ]
+
+
+def test_endless_groups_hide_no_new_cause():
+    state = TopicState(topic="orders")
+    for n in range(50):
+        state = GROUPER.add(state, bad(0, f"v{n}")[0], n, 0)
+    state = GROUPER.add(state, bad(0, "v0", "note")[0], 50, 0)
+    told = [(each.cause.path, each.cause.group, each.total) for each in state.windows]
+    assert told[MAX_CAUSES - 1 :] == [("total", "v19", 1), ("total", "*", 30), ("note", "*", 1)]
+    assert state.outbox[0].data.summary.startswith('1 bad record in topic "orders" with vendor "v0", value')
+
+
+@pytest.mark.parametrize("shown", [True, False])
+def test_text_from_records_is_cut_or_withheld(shown):
+    quoting = cause(reason="secret" * 200).model_copy(update={"group": "secret" * 200})
+    grouper = Grouper("/test", "first", shown)
+    state = grouper.add(TopicState(topic="orders"), finding(quoting, group_by="vendor"), 0, 0)
+    first, recovered = grouper.add(state, good(HOUR)[HOUR], 1, HOUR * 1000).outbox
+    assert [b"secret" in each.encode() for each in (first, recovered)] == [shown, shown]
+    assert (len(first.data.reason), len(first.data.group)) == ((500, 100) if shown else (10, 10))

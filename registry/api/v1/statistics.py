@@ -1,0 +1,18 @@
+from typing import Annotated
+
+from fastapi import Query
+
+from registry.api.routes import Policy, Routes, TheCore
+from registry.services import statistics
+
+routes = Routes("bindings")
+
+
+@routes("GET /v1/statistics", Policy.READ)
+async def list_statistics(
+    core: TheCore,
+    subject: Annotated[str | None, Query(description="Only bindings that admit it.")] = None,
+    topic: str | None = None,
+) -> statistics.StatisticsList:
+    """For each bound topic, the records checked and refused by the minute, and the versions in use."""
+    return await statistics.listing(core, subject, topic)

@@ -1,0 +1,55 @@
+"""What bound topics have carried, from this node's copy. Trouble with that copy refuses no request."""
+
+import asyncio
+import time
+
+from pydantic import Field
+
+from registry.alerts.statistics import WINDOW_MS, Minute, Statistics, StatisticsFeed, VersionInUse
+from registry.bindings.entities import Binding
+from registry.services import bindings
+from registry.services.core import Core
+from registry.subjects import names
+from registry.subjects.reads import Subjects
+from registry.views.table import Model
+
+CATCH_UP_S = 2.0
+
+
+class BindingStatistics(Model):
+    topic: str
+    last_checked_ms: int | None
+    checked: int = Field(description="In the last hour.")
+    refused: int = Field(description="In the last hour.")
+    minutes: list[Minute] = Field(description="Those of the last hour that had records, oldest first.")
+    versions: tuple[VersionInUse, ...] = Field(description="Since it was bound, the last seen first.")
+
+
+class StatisticsList(Model):
+    bindings: list[BindingStatistics]
+    current: bool = Field(description="False if this node could not catch up with the statistics.")
+
+
+async def listing(core: Core, subject: str | None, topic: str | None) -> StatisticsList:
+    feed = core.statistics
+    if feed is None:  # nothing is bound on the local log
+        return StatisticsList(bindings=[], current=True)
+    name = subject and await core.read(lambda state: names.canonical(Subjects(state).unaliased(subject)))
+    found = [each for each in await bindings.listing(core, name) if topic in (None, each.topic)]
+    follower = feed.follower
+    current = not found or (not follower.trouble and await core.wait(follower.caught_up(), CATCH_UP_S))
+    shown = await asyncio.to_thread(lambda: [_shown(feed, each) for each in found])
+    return StatisticsList(bindings=shown, current=current)
+
+
+def _shown(feed: StatisticsFeed, binding: Binding) -> BindingStatistics:
+    kept = feed.of(binding.topic, binding.id) or Statistics(topic=binding.topic)
+    minutes = [each for each in kept.minutes if each.start_ms > time.time() * 1000 - WINDOW_MS]
+    return BindingStatistics(
+        topic=binding.topic,
+        last_checked_ms=kept.last_checked_ms or None,
+        checked=sum(each.checked for each in minutes),
+        refused=sum(each.refused for each in minutes),
+        minutes=minutes,
+        versions=kept.versions,
+    )

@@ -1,0 +1,119 @@
+"""The writer's watch over bound topics. It needs no processor, so it notices when they are all dead."""
+
+import logging
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from functools import partial
+from time import time_ns
+
+from confluent_kafka import KafkaError, Producer
+
+from registry.alerts.events import CONTENT_TYPE, Alert, some_subjects
+from registry.alerts.feed import AlertFeed
+from registry.alerts.silence import Silence, Standing, Watched
+from registry.bindings.entities import BINDINGS, Binding
+from registry.errors import SchemalogError, Unavailable
+from registry.kafka import Kafka
+from registry.kafka.admin import TIMEOUT_S, Admin, explain, explaining
+from registry.kafka.reading import TopicReader
+from registry.services.bindings import standings
+from registry.services.core import Core
+
+LOOK_EVERY_S = 10.0
+STOP_S = 1.0
+
+logger = logging.getLogger("schemalog.alerts")
+
+
+class Watch:
+    def __init__(self, core: Core, kafka: Kafka, admin: Admin, feed: AlertFeed) -> None:
+        self._core = core
+        self._kafka = kafka
+        self._admin = admin
+        self._feed = feed
+        self._silences: dict[str, Silence] = {}  # by binding id
+        self._unsent: dict[tuple[str, str], Alert] = {}  # the newest of each type for each topic
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._keep_looking, name="watch", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        if self._thread.is_alive():
+            self._thread.join(STOP_S)  # a call to a Kafka that is down is not waited out
+
+    def _keep_looking(self) -> None:
+        troubled = False
+        while not self._stopping.wait(LOOK_EVERY_S):
+            if not self._core.writer.leading:
+                self._silences, self._unsent = {}, {}
+                continue
+            try:
+                self._look()
+            except Exception as error:
+                for silence in self._silences.values():
+                    silence.interrupt()
+                if not (troubled or self._stopping.is_set()):
+                    unexpected = not isinstance(error, SchemalogError)
+                    logger.warning("Stalls cannot be noticed for now. %s", error, exc_info=unexpected)
+                troubled = True
+            else:
+                troubled = False
+
+    def _look(self) -> None:
+        with self._core.replica.read() as state:
+            bindings = list(BINDINGS.scan(state))
+        self._silences = {each.id: self._silences.get(each.id) or Silence() for each in bindings}
+        found = standings(self._kafka, self._admin, bindings) if bindings else {}
+        now_ms = time_ns() // 1_000_000
+        for binding in bindings:
+            standing = found.get(binding.topic) or Standing()
+            has_records = partial(self._has_records, binding.topic)
+            for alert in self._silences[binding.id].see(
+                self._watched(binding), standing, now_ms, has_records
+            ):
+                self._unsent[alert.type, alert.subject] = alert
+        if self._unsent and not self._stopping.is_set():
+            with self._feed.view.lock:  # an earlier writer may have told it
+                news = [each for each in self._unsent.values() if self._feed.fold.offset_of(each.id) is None]
+            if news:
+                self._publish(news)
+            self._unsent.clear()
+
+    def _watched(self, binding: Binding) -> Watched:
+        return Watched(
+            source=f"/schemalog/{self._kafka.prefix}",
+            topic=binding.topic,
+            binding_id=binding.id,
+            subjects=some_subjects(each.subject for each in binding.admitted),
+            quiet_after_s=binding.quiet_after_s,
+            revision=self._core.replica.head.revision,
+        )
+
+    def _has_records(self, topic: str, spans: Mapping[int, range]) -> bool:
+        with closing(TopicReader(self._kafka, self._admin)) as reader:
+            return next(reader.between(topic, spans), None) is not None
+
+    def _publish(self, alerts: Sequence[Alert]) -> None:
+        topic, answers = self._kafka.alerts_topic, list[KafkaError | None]()
+        doing = f'write to topic "{topic}"'
+        required = {
+            "acks": "all",
+            "message.timeout.ms": int(TIMEOUT_S * 1000),
+            "on_delivery": lambda error, _: answers.append(error),
+        }
+        with explaining(doing):
+            producer = Producer(self._kafka.config(required=required))
+            producer.list_topics(topic, TIMEOUT_S)
+            for alert in alerts:
+                producer.produce(
+                    topic, alert.encode(), alert.subject, 0, headers={"content-type": CONTENT_TYPE}
+                )
+            producer.flush(TIMEOUT_S)
+        if error := next(filter(None, answers), None):
+            raise explain(error, doing)
+        if len(answers) < len(alerts):
+            raise Unavailable(f"Cannot {doing}: Kafka did not answer.")
