@@ -47,7 +47,10 @@ class PlainContract:
 
     def _load(self, subjects: Subjects) -> None:
         sources = [
-            [(subjects.source(subjects.schema_of(v), v.context), v) for v in _versions(subjects, each)]
+            [
+                (subjects.source(subjects.schema_of(v), v.context), v)
+                for v in admitted_versions(subjects, each)
+            ]
             for each in self._admitted
         ]
         known = self._candidates
@@ -70,7 +73,7 @@ class PlainContract:
         raise BadPayload(ROOT_PATH, "disabled_version", reason)
 
 
-def _versions(subjects: Subjects, admitted: Admitted) -> list[Version]:
+def admitted_versions(subjects: Subjects, admitted: Admitted) -> list[Version]:
     """The enabled ones: the latest, and then from the highest number down."""
     if admitted.version is not None:
         pinned = VERSIONS.get(subjects.state, admitted.subject, admitted.version)

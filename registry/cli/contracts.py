@@ -58,11 +58,11 @@ def _report(results: Sequence[Json], as_json: bool, *, done: bool) -> None:
         output.print_json(results)
         return
     for result in results:
-        output.say("\n".join(_in_words(result, done)))
+        output.say("\n".join(in_words(result, done)))
         warn_of_losses(result["losses"], f"{result['file']}: ")
 
 
-def _in_words(result: Json, done: bool) -> Iterator[str]:
+def in_words(result: Json, done: bool) -> Iterator[str]:
     subject, number, label = result["subject"], result["version"], result["label"]
     facts = [f"version {number}"] * bool(label) + [f"id {result['id']}"] * (result["id"] is not None)
     it = f"{subject}@{label or number}" + f" ({', '.join(facts)})" * bool(facts)

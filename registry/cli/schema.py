@@ -2,10 +2,11 @@
 
 import typer
 
-from registry.cli import bindings, comparisons, contracts, subjects
+from registry.cli import bindings, comparisons, contracts, drift, subjects
 
 app = typer.Typer(help="Work with schemas, and apply them to topics.", no_args_is_help=True)
 app.add_typer(contracts.app)
 app.add_typer(subjects.app)
 app.add_typer(comparisons.app)
 app.add_typer(bindings.app)
+app.add_typer(drift.app)

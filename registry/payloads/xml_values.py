@@ -54,10 +54,14 @@ class XmlValues:
 
     def decode(self, element: Element) -> object:
         """The checked value of a record's element, whatever that element is called."""
-        value = self._value(self._type, element, ROOT_PATH)
-        value = None if value is _ABSENT else value
+        value = self.read(element)
         self._checker.check(value)
         return value
+
+    def read(self, element: Element) -> object:
+        """The value, unchecked."""
+        value = self._value(self._type, element, ROOT_PATH)
+        return None if value is _ABSENT else value
 
     def _index(self, type: t.Type, enclosing: dict[str | None, t.Struct]) -> None:
         if isinstance(type, t.Recursion):

@@ -265,6 +265,10 @@ class Worker:
             return None
         if sorter.causes.count:
             sorter.transaction.add(self._reports.refusals(route.binding, sorter))
+        if route.drift and not stale:
+            batch = {partition: run.records for (_, partition), run in share.items()}
+            if sightings := route.drift.look(batch, [cause.sample for cause in sorter.causes.grouped()]):
+                sorter.transaction.add(self._reports.drift(route.binding, sightings))
         return sorter
 
     def _commit_sorted(self, sorters: Collection[tuple[str, Sorter]]) -> None:

@@ -1,0 +1,45 @@
+"""What the validator saw of the shape of plain records. It holds names and types, and never a value."""
+
+from typing import Literal
+
+from registry.formats.types.model import Anything, Type
+from registry.views.table import Model
+
+MAX_TYPE_BYTES = 4000  # a larger type is told as any JSON
+
+FieldDrift = Literal["new_field", "missing_field", "changed_type", "varying_keys"]
+Steps = tuple[str | None, ...]  # to a field by name, or with None into a list or a map
+
+
+class Sighting(Model):
+    """One difference from the schema, in `count` of the records that were looked at."""
+
+    kind: FieldDrift
+    steps: Steps
+    found: Type | None = None
+    count: int
+    partition: int
+    offset: int
+
+
+class Presence(Model):
+    """How often an optional field came. `absent` counts the records since it last did."""
+
+    steps: Steps
+    present: int = 0
+    records: int = 0
+    absent: int = 0
+
+
+class Sightings(Model):
+    """Of the records that were held to one version."""
+
+    subject: str
+    version: int
+    differences: tuple[Sighting, ...] = ()
+    optional: tuple[Presence, ...] = ()
+
+
+def bounded(found: Type) -> Type:
+    too_large = len(found.model_dump_json(exclude_none=True)) > MAX_TYPE_BYTES
+    return Anything(nullable=found.nullable) if too_large else found

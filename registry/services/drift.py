@@ -1,0 +1,106 @@
+"""Accepting the schema that a drift alert proposes."""
+
+from functools import partial
+
+from pydantic import ValidationError
+
+from registry.alerts.events import PAYLOAD_DRIFT, Alert, PayloadDrift
+from registry.alerts.feed import Selection
+from registry.bindings.entities import BINDINGS
+from registry.errors import Refusal
+from registry.log.commits import Caller
+from registry.log.group import Decide
+from registry.services import alerts
+from registry.services.contracts import Result
+from registry.services.core import Core
+from registry.subjects import accepting, create
+from registry.subjects.accepting import Proposed
+from registry.subjects.create import AllCreated, Step
+from registry.subjects.reads import Subjects
+from registry.views.state import State
+
+EARLIER_ALERTS = 200
+
+
+class NothingProposed(Refusal):
+    pass
+
+
+class Accepted(Result):
+    topic: str
+    provider: str
+    spec: str
+    pinned: bool  # the topic's binding names another version, so this one has no effect there yet
+
+
+async def accept(core: Core, caller: Caller, alert_id: str, label: str | None) -> Accepted:
+    topic, proposed = await _proposed(core, alert_id)
+    steps: list[Step] = []
+
+    def prepare(state: State) -> Decide:
+        subjects = Subjects(state, core.box)
+        steps[:] = [accepting.plan(subjects, proposed, label)]
+        return partial(create.decide, subjects, tuple(steps))
+
+    outcome = await core.prepare_and_commit(caller, AllCreated, prepare, turn=proposed.subject)
+    return await core.read(partial(_accepted, topic, proposed, outcome, steps))
+
+
+async def check(core: Core, alert_id: str, label: str | None) -> Accepted:
+    """Answers as `accept` would, and writes nothing."""
+    topic, proposed = await _proposed(core, alert_id)
+
+    def query(state: State) -> Accepted:
+        subjects = Subjects(state, core.box)
+        steps = [accepting.plan(subjects, proposed, label)]
+        outcome = AllCreated.model_validate(create.decide(subjects, steps, state, 0).outcome)
+        accepted = _accepted(topic, proposed, outcome, steps, state)
+        return accepted.model_copy(update={"id": None}) if accepted.result == "created" else accepted
+
+    await core.catch_up()
+    return await core.study(query)
+
+
+def _accepted(
+    topic: str, proposed: Proposed, outcome: AllCreated, steps: list[Step], state: State
+) -> Accepted:
+    [created], binding = outcome.results, BINDINGS.get(state, topic)
+    pins = [each.version for each in binding.value if each.subject == created.subject] if binding else []
+    return Accepted(
+        **dict(created),
+        losses=steps[0].losses if steps else (),
+        breaks=steps[0].breaks if steps else (),
+        topic=topic,
+        provider=proposed.provider,
+        spec=proposed.spec,
+        pinned=bool(pins) and {None, created.version}.isdisjoint(pins),
+    )
+
+
+async def _proposed(core: Core, alert_id: str) -> tuple[str, Proposed]:
+    alert = await alerts.by_id(core, alert_id)
+    drift = _drift_in(alert)
+    if drift is None:
+        raise NothingProposed(
+            f"Alert {alert_id} is of the type {alert.type}, and only a drift alert proposes a schema.",
+            "`schemalog alerts list --type payload.drift` shows those.",
+        )
+    if drift.proposal is None:
+        raise NothingProposed(f"Alert {alert_id} proposes no schema.", drift.no_proposal or "")
+    wanted = Selection([PAYLOAD_DRIFT], alert.subject, last=EARLIER_ALERTS, limit=EARLIER_ALERTS)
+    recent = (await alerts.list_alerts(core, wanted, 0)).alerts
+    position = next((n for n, each in enumerate(recent) if each.id == alert.id), 0)
+    earlier = {
+        its.proposal.spec
+        for its in map(_drift_in, recent[:position])
+        if its and its.proposal and (its.subject, its.version) == (drift.subject, drift.version)
+    }
+    provider, spec = drift.proposal.provider, drift.proposal.spec
+    return drift.topic, Proposed(drift.subject, drift.version, drift.schema_id, provider, spec, earlier)
+
+
+def _drift_in(alert: Alert) -> PayloadDrift | None:
+    try:
+        return PayloadDrift.model_validate(alert.data.model_dump()) if alert.type == PAYLOAD_DRIFT else None
+    except ValidationError:
+        return None

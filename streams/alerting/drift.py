@@ -1,0 +1,189 @@
+"""Drift as alerts, each with one proposal for all that is open.
+
+Alerts are published before their drift is stored as told, so a crash can only repeat one, with the same id.
+"""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from registry.alerts import events
+from registry.alerts.events import MAX_NAME_CHARS, Alert, PayloadDrift, Proposal, clip
+from registry.alerts.findings import Finding
+from registry.bindings.entities import BINDINGS
+from registry.errors import SchemalogError
+from registry.formats.columns.names import words
+from registry.formats.types.model import Type
+from registry.log.replica import Replica
+from registry.payloads.drift import path_of, type_at
+from registry.payloads.inference import NOTHING
+from registry.payloads.proposals import Action, Change, NoProposal, propose
+from registry.subjects import create
+from registry.subjects.drafts import parse_stored
+from registry.subjects.entities import VERSIONS, Version
+from registry.subjects.reads import Subjects
+from streams.alerting import drifting
+from streams.alerting.drifting import Drift, DriftState, VersionInUse
+
+ROWS = "drift/"
+MAX_PROPOSAL_BYTES = 500_000
+
+_PROVIDERS = {"AVRO": "avro", "JSON": "json-schema", "PROTOBUF": "protobuf"}
+_ACTIONS: dict[str, Action] = {"new_field": "add", "missing_field": "loosen", "changed_type": "widen"}
+
+logger = logging.getLogger("schemalog.alerting")
+
+
+class DriftRows:
+    """The drift of all topics, as the active worker holds it."""
+
+    def __init__(self, rows: Mapping[bytes, bytes], replica: Replica, source: str) -> None:
+        stored = (
+            DriftState.model_validate_json(row) for key, row in rows.items() if key.startswith(ROWS.encode())
+        )
+        self._states = {state.topic: state for state in stored}
+        self._untold = {topic for topic, state in self._states.items() if state.has_news}
+        self._unsaved: set[str] = set()
+        self._replica = replica
+        self._source = source
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self._untold) and self._replica.readable
+
+    def add(self, finding: Finding) -> None:
+        if finding.drift or finding.versions:
+            before = self._states.get(finding.topic) or DriftState(topic=finding.topic)
+            if (after := drifting.add(before, finding)) is not before:
+                self._states[finding.topic] = after
+                self._unsaved.add(finding.topic)
+                if after.has_news:
+                    self._untold.add(finding.topic)
+
+    def take_alerts(self) -> list[Alert]:
+        """A topic waits until this worker's view has the versions that the validator knew."""
+        alerts: list[Alert] = []
+        for topic in [
+            each for each in self._untold if self._states[each].revision <= self._replica.head.revision
+        ]:
+            alerts += alerts_for(self._states[topic], Subjects(self._replica.view), self._source)
+            self._states[topic] = self._states[topic].all_told()
+            self._untold.remove(topic)
+            self._unsaved.add(topic)
+        return alerts
+
+    def take_rows(self) -> dict[str, bytes]:
+        topics, self._unsaved = self._unsaved, set()
+        return {ROWS + topic: self._states[topic].encode() for topic in topics}
+
+
+def alerts_for(state: DriftState, subjects: Subjects, source: str) -> Iterator[Alert]:
+    def alert(data: PayloadDrift, seen_ms: int, *identity: str | int) -> Alert:
+        alert_id = events.stable_id(state.topic, data.subject, data.version, data.kind, seen_ms, *identity)
+        return events.new_alert(source, alert_id, events.PAYLOAD_DRIFT, state.topic, seen_ms, data)
+
+    for place in dict.fromkeys((each.subject, each.version) for each in state.drifts if not each.told):
+        if version := VERSIONS.get(subjects.state, *place):
+            drifts = [each for each in state.drifts if (each.subject, each.version) == place]
+            type_, proposed = _proposed(subjects, version, drifts)
+            for drift in (each for each in drifts if not each.told):
+                data = _field_drift(state, version, drift, type_at(type_, drift.steps), proposed)
+                yield alert(data, drift.first_seen_ms, repr(drift.steps), drift.widenings)
+    for use in state.in_use:
+        version = None if use.told else VERSIONS.get(subjects.state, use.subject, use.version)
+        if version and _is_framed(subjects, state.topic, use.subject):
+            yield alert(_new_version(state, version, use), use.first_seen_ms)
+
+
+def _proposed(
+    subjects: Subjects, version: Version, drifts: Sequence[Drift]
+) -> tuple[Type | None, Proposal | str]:
+    """The version's type, and the proposal or else why there is none."""
+    type_ = None
+    try:
+        type_ = parse_stored(subjects, version).to_type()[0]
+        return type_, _proposal(subjects, version, type_, drifts)
+    except SchemalogError as error:
+        return type_, clip(str(error))
+    except Exception:  # the alert matters more than its proposal
+        logger.exception('No schema can be proposed after %s of "%s"', version, version.subject)
+        return type_, "Making one failed. The worker's log has the cause."
+
+
+def _proposal(subjects: Subjects, version: Version, type_: Type, drifts: Sequence[Drift]) -> Proposal:
+    if (latest := subjects.latest(version.subject)) and latest.version != version.version:
+        raise NoProposal(f"The subject already has {latest}.", "Apply that to the topic.")
+    stored = subjects.schema_of(version)
+    provider = version.provider or _PROVIDERS[stored.format]
+    changes = [
+        Change("remove" if each.optional else _ACTIONS[each.kind], each.steps, each.found or NOTHING)
+        for each in drifts
+        if each.kind in _ACTIONS
+    ]
+    spec, made = propose(provider, subjects.posted_text(version), type_, changes)
+    covers = tuple(dict.fromkeys(clip(path_of(each.steps), MAX_NAME_CHARS) for each in made))
+    proposal = Proposal(provider=provider, spec=spec, covers=covers)
+    if len(proposal.encode()) > MAX_PROPOSAL_BYTES:
+        raise NoProposal(f"It would have more than the {MAX_PROPOSAL_BYTES:,} bytes that an alert holds.")
+    contract = create.Contract(version.subject, provider, spec, references=stored.references)
+    create.provide(subjects, version.subject, contract)  # so that only a sound schema is proposed
+    return proposal
+
+
+def _field_drift(
+    state: DriftState, version: Version, drift: Drift, expected: Type | None, proposed: Proposal | str
+) -> PayloadDrift:
+    path = clip(path_of(drift.steps), MAX_NAME_CHARS)
+    was, now = (each and clip(words(each), MAX_NAME_CHARS) for each in (expected, drift.found))
+    what = {
+        "new_field": f"a new field {path} ({now})",
+        "missing_field": f"the field {path} has stopped coming" if drift.optional else f"{path} is missing",
+        "changed_type": f"{path} is {now}, not {was}",
+        "varying_keys": f"the keys of {path} look like data, not fields; a map would hold them",
+    }[drift.kind]
+    return PayloadDrift(
+        **_about(
+            state, version, f'Topic "{state.topic}" drifts from {version} of "{version.subject}": {what}'
+        ),
+        severity="info" if drift.kind in ("new_field", "varying_keys") else "warning",
+        kind=drift.kind,
+        path=path,
+        expected=was,
+        found=now,
+        sample=drift.sample,
+        proposal=proposed if isinstance(proposed, Proposal) else None,
+        no_proposal=proposed if isinstance(proposed, str) else None,
+    )
+
+
+def _new_version(state: DriftState, version: Version, use: VersionInUse) -> PayloadDrift:
+    earlier = state.in_use[: state.in_use.index(use)]
+    summary = f'A producer on topic "{state.topic}" has begun to use {version} of "{version.subject}"'
+    return PayloadDrift(
+        **_about(state, version, summary),
+        severity="info",
+        kind="new_version",
+        path="$",
+        previous_versions=tuple(each.version for each in earlier if each.subject == use.subject),
+        no_proposal="The version is registered already.",
+    )
+
+
+def _about(state: DriftState, version: Version, summary: str) -> dict[str, Any]:
+    return {
+        "summary": events.one_line(summary),
+        "topic": state.topic,
+        "subject": version.subject,
+        "version": version.version,
+        "schema_id": version.id,
+        "revision": state.revision,
+    }
+
+
+def _is_framed(subjects: Subjects, topic: str, subject: str) -> bool:
+    binding = BINDINGS.get(subjects.state, topic)
+    if binding is None:
+        return False
+    return not (
+        binding.payload if any(each.subject == subject for each in binding.value) else binding.key_payload
+    )

@@ -1,0 +1,175 @@
+"""One topic's open drift, folded from findings. Pure, and bounded whatever keys the records have."""
+
+from collections.abc import Iterator
+
+from registry.alerts.findings import Finding, Sample
+from registry.alerts.sightings import FieldDrift, Presence, Sighting, Sightings, Steps, bounded
+from registry.formats.types.model import Type
+from registry.payloads.drift import MAX_NEW_FIELDS, MAX_OPTIONAL_FIELDS
+from registry.payloads.inference import widened
+from registry.views.table import Model
+
+MAX_DRIFTS = 100
+MAX_VERSIONS = 200
+MAX_WIDENINGS = 3  # of one drift's type, each with an alert
+FORGET_AFTER_MS = 7 * 24 * 3600 * 1000
+EVIDENCE = 20  # an optional field has stopped once it came this often, and was then missed this often
+
+
+class Drift(Model):
+    subject: str
+    version: int
+    kind: FieldDrift
+    steps: Steps
+    found: Type | None = None
+    optional: bool = False  # of a missing field
+    sample: Sample | None = None
+    count: int = 0
+    widenings: int = 0
+    first_seen_ms: int
+    last_seen_ms: int
+    told: bool = False
+
+    @property
+    def key(self) -> tuple[str, str, Steps]:
+        return self.subject, self.kind, self.steps
+
+
+class Habit(Presence):
+    subject: str
+
+
+class VersionInUse(Model):
+    subject: str
+    version: int
+    first_seen_ms: int
+    told: bool
+
+
+class DriftState(Model):
+    """One table row."""
+
+    topic: str
+    binding_id: str | None = None
+    revision: int = 0
+    drifts: tuple[Drift, ...] = ()
+    habits: tuple[Habit, ...] = ()
+    in_use: tuple[VersionInUse, ...] = ()
+
+    @property
+    def has_news(self) -> bool:
+        return not (all(each.told for each in self.drifts) and all(each.told for each in self.in_use))
+
+    def all_told(self) -> "DriftState":
+        drifts = tuple(each.model_copy(update={"told": True}) for each in self.drifts)
+        in_use = tuple(each.model_copy(update={"told": True}) for each in self.in_use)
+        return self.model_copy(update={"drifts": drifts, "in_use": in_use})
+
+
+def add(state: DriftState, finding: Finding) -> DriftState:
+    """The same object if the finding says nothing new."""
+    if state.binding_id != finding.binding_id:
+        state = DriftState(topic=state.topic, binding_id=finding.binding_id)
+    before = state
+    if fresh := tuple(_new_versions(state, finding)):
+        state = state.model_copy(update={"in_use": (*state.in_use, *fresh)[-MAX_VERSIONS:]})
+    for sightings in finding.drift:
+        versions = {each.version for each in state.drifts if each.subject == sightings.subject}
+        # One worker may still judge by a version that another has seen replaced.
+        if finding.revision >= state.revision or versions == {sightings.version}:
+            state = _add_sightings(state, sightings, finding.time_ms)
+    if state is before:
+        return state
+    return state.model_copy(update={"revision": max(state.revision, finding.revision)})
+
+
+def _new_versions(state: DriftState, finding: Finding) -> Iterator[VersionInUse]:
+    """The first version seen of a subject is no news."""
+    known = {(each.subject, each.version) for each in state.in_use}
+    subjects = {subject for subject, _ in known}
+    for subject, version in sorted({(each.subject, each.version) for each in finding.versions} - known):
+        told = subject not in subjects
+        yield VersionInUse(subject=subject, version=version, first_seen_ms=finding.time_ms, told=told)
+        subjects.add(subject)
+
+
+def _add_sightings(state: DriftState, sightings: Sightings, time_ms: int) -> DriftState:
+    subject = sightings.subject
+    drifts = {
+        each.key: each
+        for each in state.drifts
+        if (each.subject != subject or each.version == sightings.version)
+        and each.last_seen_ms > time_ms - FORGET_AFTER_MS
+    }
+    blank = Drift(
+        subject=subject,
+        version=sightings.version,
+        kind="missing_field",
+        steps=(),
+        first_seen_ms=time_ms,
+        last_seen_ms=time_ms,
+    )
+    for sighting in sightings.differences:
+        _add_sighting(drifts, blank, sighting)
+    habits = {(each.subject, each.steps): each for each in state.habits}
+    for presence in sightings.optional:
+        habit = habits.pop((subject, presence.steps), None) or Habit(subject=subject, steps=presence.steps)
+        habits[subject, presence.steps] = habit = _continued(habit, presence)
+        stopped = blank.model_copy(update={"steps": presence.steps, "optional": True})
+        if not _has_stopped(habit):
+            drifts.pop(stopped.key, None)
+        elif stopped.key in drifts or len(drifts) < MAX_DRIFTS:
+            drifts[stopped.key] = drifts.get(stopped.key, stopped).model_copy(
+                update={"last_seen_ms": time_ms}
+            )
+    kept = tuple(habits.values())[-MAX_OPTIONAL_FIELDS:]
+    return state.model_copy(update={"drifts": tuple(drifts.values()), "habits": kept})
+
+
+def _add_sighting(drifts: dict[tuple[str, str, Steps], Drift], blank: Drift, sighting: Sighting) -> None:
+    sample = Sample(partition=sighting.partition, offset=sighting.offset)
+    new = blank.model_copy(update={**sighting.model_dump(include={"kind", "steps"}), "sample": sample})
+    if new.kind == "new_field" and new.key not in drifts:
+        new_fields = [each for each in drifts.values() if each.kind == "new_field"]
+        if len(new_fields) >= MAX_NEW_FIELDS:
+            # A name that comes again takes the place of one that did not, so noise cannot hide a real field.
+            rare = next((each for each in new_fields if each.count == 1), None)
+            if rare and sighting.count > 1:
+                del drifts[rare.key]
+            else:
+                new = new.model_copy(update={"kind": "varying_keys", "steps": new.steps[:-1]})
+    if new.key not in drifts and len(drifts) >= MAX_DRIFTS:
+        return
+    drift = drifts.get(new.key, new)
+    update: dict[str, object] = {"count": drift.count + sighting.count, "last_seen_ms": new.last_seen_ms}
+    if sighting.found and drift.kind != "varying_keys":
+        found = bounded(widened(drift.found or sighting.found, sighting.found))
+        if drift.found is None or not drift.told:
+            update["found"] = found
+        elif drift.widenings < MAX_WIDENINGS and not _covers(drift, found):
+            update |= {"found": found, "sample": sample, "told": False, "widenings": drift.widenings + 1}
+    drifts[new.key] = drift.model_copy(update=update)
+
+
+def _covers(drift: Drift, found: Type) -> bool:
+    """A new field is proposed as optional, so a null there is nothing new."""
+    if drift.found and drift.kind == "new_field":
+        found = found.model_copy(update={"nullable": drift.found.nullable})
+    return found == drift.found
+
+
+def _continued(habit: Habit, presence: Presence) -> Habit:
+    return habit.model_copy(
+        update={
+            "present": habit.present + presence.present,
+            "records": habit.records + presence.records,
+            "absent": presence.absent + (0 if presence.present else habit.absent),
+        }
+    )
+
+
+def _has_stopped(habit: Habit) -> bool:
+    if habit.present < EVIDENCE:
+        return False
+    share = habit.present / max(habit.records - habit.absent, 1)
+    return share >= 0.5 and habit.absent * share >= EVIDENCE
