@@ -19,6 +19,7 @@ class Mute(Model):
     part: str | None = None
     path: str | None = None
     kind: str | None = None
+    group: str | None = None
     from_ms: int = 0
     until_ms: int = 0
     principal: str
@@ -34,7 +35,7 @@ MUTES = Table("mute", Mute)  # subject, id
 
 def cause_of(alert: Alert) -> dict[str, str | None]:
     data = dict(alert.data)
-    fields = {name: data.get(name) for name in ("part", "path", "kind")}
+    fields = {name: data.get(name) for name in ("part", "path", "kind", "group")}
     texts = {name: value if isinstance(value, str) else None for name, value in fields.items()}
     return {"subject": alert.subject, "type": alert.type, **texts}
 

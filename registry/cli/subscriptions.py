@@ -213,7 +213,9 @@ def _filters(subscription: dict[str, Any]) -> str:
 
 
 def _cause(mute: dict[str, Any]) -> str:
-    within = "".join(f", {name} {mute[name]}" for name in ("part", "path", "kind") if mute[name] is not None)
+    within = "".join(
+        f", {name} {mute[name]}" for name in ("part", "path", "kind", "group") if mute[name] is not None
+    )
     return f'{_short(mute["type"] or "all")} alerts about "{mute["subject"]}"{within}'
 
 

@@ -9,6 +9,7 @@ from typing import Literal
 import httpx
 from pydantic import Field
 
+from registry.alerts.subscriptions import SUBSCRIPTIONS
 from registry.bindings.entities import BINDINGS, Binding
 from registry.bindings.positions import validator_group
 from registry.errors import SchemalogError, Unavailable
@@ -63,6 +64,7 @@ class Survey:
     lags: dict[str, int] = field(default_factory=dict)
     processors: Processors = field(default_factory=Processors)
     trouble: SchemalogError | None = None
+    undelivered: bool = False  # there are webhooks, and no worker to send to them
 
 
 def own_state(core: Core) -> OwnState:
@@ -180,9 +182,12 @@ class Lookout:
             # A validator joins its group only once there is a topic to read.
             validation = len(admin.group_client_ids(validator_group(kafka))) if found else None
             alerting = len(admin.group_client_ids(kafka.group("alerting")))
+            subscribed = next(SUBSCRIPTIONS.paths(core.replica.view), None) is not None
+            undelivered = subscribed and not admin.group_client_ids(kafka.group("delivery"))
         except SchemalogError as error:
             return Survey(candidates, trouble=error)
-        return Survey(candidates, found, Processors(validation=validation, alerting=alerting))
+        processors = Processors(validation=validation, alerting=alerting)
+        return Survey(candidates, found, processors, undelivered=undelivered)
 
 
 def _problems(nodes: list[NodeStatus], survey: Survey) -> Iterator[str]:
@@ -204,3 +209,5 @@ def _problems(nodes: list[NodeStatus], survey: Survey) -> Iterator[str]:
         yield "No validator is running, so bound topics are not checked. Start `schemalog streams`."
     if survey.lags and survey.processors.alerting == 0:
         yield "No alerting processor is running, so bad records raise no alerts. Start `schemalog streams`."
+    if survey.undelivered:
+        yield "No delivery processor is running, so webhooks are sent nothing. Start `schemalog streams`."

@@ -15,13 +15,15 @@ from tests.alerts.making import alert
         ({"subject": "order"}, False),
         ({"type": SCHEMA_CHANGED}, False),
         ({"path": "price"}, False),
+        ({"group": "acme"}, True),
+        ({"group": "other"}, False),
         ({"part": "key"}, False),
         ({"from_ms": 1}, False),
         ({"until_ms": 0}, False),
     ],
 )
 def test_a_mute_silences_only_its_cause_within_its_span(mute, silenced):
-    raised = Alert.model_validate_json(alert("a", path="total", kind="missing"))
+    raised = Alert.model_validate_json(alert("a", path="total", kind="missing", group="acme"))
     whole = {"id": "m", "subject": "orders", "until_ms": 5, "principal": "me"}
     assert Mute(**whole | mute).silences(raised) is silenced
 

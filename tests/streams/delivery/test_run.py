@@ -182,14 +182,12 @@ def test_a_retry_outlives_its_worker_and_a_wrong_key_is_shown(stack, topic, tmp_
     ids += publish(stack, topic, "a", "b")
     retry_ms = in_state(stack, subscription, "retrying")["retry_ms"]
     stack.hooks.ending.set()
-
-    def hand_over(name, **others):
-        leaving, stack.worker = stack.worker, worker(tmp_path / name, stack.kafka, **others)
-        leaving.child.stop()
-
-    hand_over("wrong", secret_key="not the key of the nodes")
+    stack.worker.child.stop()
+    wait_until(lambda: "No delivery processor" in str(stack.client.status()["problems"]))
+    stack.worker = worker(tmp_path / "wrong", stack.kafka, secret_key="not the key of the nodes")
     assert "SCHEMALOG_SECRET_KEY" in in_state(stack, subscription, "blocked")["last_error"]
-    hand_over("right")
+    leaving, stack.worker = stack.worker, worker(tmp_path / "right", stack.kafka)
+    leaving.child.stop()
     assert in_state(stack, subscription, "retrying")["retry_ms"] == retry_ms
     stack.hooks.statuses["/down"] = 200
     stack.client.resume_subscription(subscription)
