@@ -20,10 +20,11 @@ RECORDS = 200_000
 DISTINCT = 1000
 
 
-class _Pipe:
+class Pipe:
     """Feeds a topic, and reads its outputs until every record has come out where it should."""
 
-    def __init__(self, stack: Stack, topic: str) -> None:
+    def __init__(self, stack: Stack, topic: str, *, as_keys: bool = False) -> None:
+        self._as_keys = as_keys
         self._stack = stack
         self._topic = topic
         self._producer = Producer(stack.kafka.config({"linger.ms": 20, "queue.buffering.max.messages": 0}))
@@ -34,7 +35,7 @@ class _Pipe:
 
     def pass_through(self, values: Sequence[bytes], bad: int = 0) -> None:
         for value in values:
-            self._producer.produce(self._topic, value, b"key")
+            self._producer.produce(self._topic, *((None, value) if self._as_keys else (value, b"key")))
         self._producer.flush()
         counts = {f"{self._topic}.valid": 0, f"{self._topic}.dlq": 0}
 
@@ -59,7 +60,7 @@ def compare_validation(stack: Stack, folder: Path, rounds: int) -> list[Comparis
         client.apply_schema("checked-value", "checked")
     good = [_framed(schema_id, number) for number in range(DISTINCT)] * (RECORDS // DISTINCT)
     mixed = [value if number % 10 else value[:-20] for number, value in enumerate(good)]
-    checked, copied, validator = _Pipe(stack, "checked"), _Pipe(stack, "copied"), stack.children["processors"]
+    checked, copied, validator = Pipe(stack, "checked"), Pipe(stack, "copied"), stack.children["processors"]
     command = [sys.executable, "-m", "benchmarks.speed.floors", "copy", stack.kafka.hosts, "copied"]
     clean, tenth_bad, floor = [], [], []
     with Child(command, log_path=folder / "floor.log") as copier:

@@ -28,6 +28,7 @@ from registry.api.v1 import (
     statistics,
     status,
     subscriptions,
+    traffic,
     validate,
 )
 from registry.api.v1 import subjects as v1_subjects
@@ -49,6 +50,7 @@ MODULES = (
     subscriptions,
     contracts,
     drift,
+    traffic,
     v1_subjects,
     validate,
     bindings,

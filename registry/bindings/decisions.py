@@ -61,7 +61,7 @@ def choose_outputs(state: State, topic: str, named: Mapping[Role, str | None]) -
 
 
 def check_topics(state: State, kafka: Kafka, topic: str, outputs: Mapping[Role, str]) -> None:
-    _check_name(kafka, topic, "")
+    check_name(kafka, topic, "")
     if writer := next(_writers(state, topic), None):
         raise InvalidBinding(
             f'Topic "{topic}" is an output of the binding of "{writer.topic}", and binding it could loop.',
@@ -69,7 +69,7 @@ def check_topics(state: State, kafka: Kafka, topic: str, outputs: Mapping[Role, 
         )
     for role, name in outputs.items():
         another = f"Name another with --{role}-topic."
-        _check_name(kafka, name, another)
+        check_name(kafka, name, another)
         if name == topic or BINDINGS.get(state, name):
             raise InvalidBinding(f'Topic "{name}" is checked itself, so writing to it could loop.', another)
         if list(outputs.values()).count(name) > 1:
@@ -181,7 +181,7 @@ def _writers(state: State, topic: str) -> Iterator[Binding]:
     return (binding_of(state, use.name) for use in users_of(state, CLAIMS.key(topic)))
 
 
-def _check_name(kafka: Kafka, topic: str, hint: str) -> None:
+def check_name(kafka: Kafka, topic: str, hint: str) -> None:
     if len(topic) > MAX_TOPIC_CHARACTERS or not _TOPIC.fullmatch(topic):
         raise InvalidBinding(
             f"{topic[:300]!a} cannot name a topic: Kafka takes up to {MAX_TOPIC_CHARACTERS} letters, digits, "

@@ -25,6 +25,12 @@ NewName = Annotated[
     str | None,
     typer.Option("--name", metavar="NAME[@LABEL]", help="Use this name in place of the file's own."),
 ]
+Limit = Annotated[
+    int | None,
+    typer.Option(
+        "--limit", min=1, max=100_000, help="How many of a topic's newest records. 1,000 by default."
+    ),
+]
 
 
 @app.command(
@@ -39,13 +45,55 @@ def create(
         _report(client.create_schemas(*files, name=name), as_json, done=True)
 
 
-@app.command(epilog="Example: schemalog schema check --config parcel.yaml --config stop.yaml")
+@app.command(
+    epilog="Examples:\n\nschemalog schema check --config parcel.yaml --config stop.yaml\n\n"
+    "schemalog schema check --config parcel.yaml --against parcels"
+)
 def check(
-    files: Files, name: NewName = None, url: options.Url = None, as_json: options.AsJson = False
+    files: Files,
+    name: NewName = None,
+    against: Annotated[
+        str | None,
+        typer.Option("--against", metavar="TOPIC", help="Also try it on this topic's newest records."),
+    ] = None,
+    payload: Annotated[
+        str | None, typer.Option("--payload", help="How those are encoded, as for `schema apply`.")
+    ] = None,
+    limit: Limit = None,
+    url: options.Url = None,
+    as_json: options.AsJson = False,
 ) -> None:
-    """Say what create would do, and write nothing. Exits with 1 if create would be refused."""
+    """Say what create would do, and write nothing. Exits with 1 if create, or a record, would be refused."""
+    if against is None and (payload or limit):
+        raise typer.BadParameter("--payload and --limit go with --against.")
+    if against is not None and len(files) > 1:
+        raise typer.BadParameter("--against takes one --config.")
     with options.connect(url) as client:
-        _report(client.check_schemas(*files, name=name), as_json, done=False)
+        if against is None:
+            _report(client.check_schemas(*files, name=name), as_json, done=False)
+            return
+        trial = client.check_against(files[0], against, name=name, payload=payload, limit=limit)
+        if not as_json:  # first, so that it is seen even if the schema is then refused
+            output.say("\n".join(_trial_in_words(trial, against)))
+        [result] = client.check_schemas(*files, name=name)
+    _report([result | {"against": trial}], as_json, done=False)
+    if trial["refused"]:
+        raise typer.Exit(1)
+
+
+def records(count: int) -> str:
+    return f"{count:,} record{'s' * (count != 1)}"
+
+
+def _trial_in_words(trial: Json, topic: str) -> Iterator[str]:
+    if not trial["checked"]:
+        yield f'Topic "{topic}" has no records to try it on.'
+        return
+    refused = f"{trial['refused']:,}" if trial["refused"] else "none"
+    yield f'Of the newest {records(trial["checked"])} in "{topic}", it would refuse {refused}.'
+    for cause in trial["causes"]:
+        place = f"partition {cause['partition']}, offset {cause['offset']}"
+        yield f"  {cause['count']:,} at {cause['path']}: {cause['reason']} ({place})".replace("\n", r"\n")
 
 
 def warn_of_losses(losses: Iterable[Json], prefix: str = "") -> None:

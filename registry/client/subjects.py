@@ -30,6 +30,24 @@ class SubjectCalls(Calls):
         """Returns or raises what `create_schemas` would, and writes nothing."""
         return self._send_contracts("/v1/contracts/check", _contracts(sources, name))
 
+    def check_against(
+        self,
+        source: "ContractSource",
+        topic: str,
+        *,
+        name: str | None = None,
+        payload: str | None = None,
+        limit: int | None = None,
+    ) -> Json:
+        """How many of the topic's newest values a contract `checked` and `refused`, and the `causes`."""
+        contracts = _contracts([source], name)
+        if len(contracts) > 1:
+            raise Refusal(f"{source} holds several contracts.", "Try one at a time on a topic.")
+        body = _spec(contracts[0]) | {"name": contracts[0].name, "payload": payload}
+        body |= {} if limit is None else {"limit": limit}
+        with _located(contracts):
+            return dict(self._http.call("POST", f"/v1/topics/{segment(topic)}/check", body))
+
     def list_schemas(self, prefix: str = "", *, deleted: bool = False) -> Iterator[Json]:
         return self._listed("/v1/subjects", "subjects", prefix=prefix, deleted=deleted)
 

@@ -53,6 +53,8 @@ def propose(provider: str, spec: str, type_: t.Type, changes: Sequence[Change]) 
             changed = _changed(type_, change.steps, change)
             if document:
                 document.apply(change, type_at(changed, change.steps))
+            elif provider != "column" and convert(changed, "arrow", "").losses:
+                continue
             type_ = changed
             made.append(change)
     if not made:

@@ -11,7 +11,7 @@ from registry.alerts import events
 from registry.alerts.events import MAX_NAME_CHARS, Alert, PayloadDrift, Proposal, clip
 from registry.alerts.findings import Finding
 from registry.bindings.entities import BINDINGS
-from registry.errors import SchemalogError
+from registry.errors import SchemalogError, Unavailable
 from registry.formats.columns.names import words
 from registry.formats.types.model import Type
 from registry.log.replica import Replica
@@ -49,7 +49,7 @@ class DriftRows:
 
     @property
     def has_news(self) -> bool:
-        return bool(self._untold) and self._replica.readable
+        return bool(self._untold) and self._replica.readable and not self._replica.follower.trouble
 
     def add(self, finding: Finding) -> None:
         if finding.drift or finding.versions:
@@ -61,11 +61,14 @@ class DriftRows:
                     self._untold.add(finding.topic)
 
     def take_alerts(self) -> list[Alert]:
-        """A topic waits until this worker's view has the versions that the validator knew."""
+        """Nothing until this worker's view has the versions that the validator knew."""
+        if any(self._states[topic].revision > self._replica.head.revision for topic in self._untold):
+            try:
+                self._replica.catch_up()
+            except Unavailable:
+                return []
         alerts: list[Alert] = []
-        for topic in [
-            each for each in self._untold if self._states[each].revision <= self._replica.head.revision
-        ]:
+        for topic in list(self._untold):
             alerts += alerts_for(self._states[topic], Subjects(self._replica.view), self._source)
             self._states[topic] = self._states[topic].all_told()
             self._untold.remove(topic)

@@ -13,6 +13,7 @@ MAX_DRIFTS = 100
 MAX_VERSIONS = 200
 MAX_WIDENINGS = 3  # of one drift's type, each with an alert
 FORGET_AFTER_MS = 7 * 24 * 3600 * 1000
+OVERTAKEN_MS = 60_000
 EVIDENCE = 20  # an optional field has stopped once it came this often, and was then missed this often
 
 
@@ -74,13 +75,21 @@ def add(state: DriftState, finding: Finding) -> DriftState:
     if fresh := tuple(_new_versions(state, finding)):
         state = state.model_copy(update={"in_use": (*state.in_use, *fresh)[-MAX_VERSIONS:]})
     for sightings in finding.drift:
-        versions = {each.version for each in state.drifts if each.subject == sightings.subject}
-        # One worker may still judge by a version that another has seen replaced.
-        if finding.revision >= state.revision or versions == {sightings.version}:
+        if not _is_overtaken(state, finding, sightings):
             state = _add_sightings(state, sightings, finding.time_ms)
     if state is before:
         return state
-    return state.model_copy(update={"revision": max(state.revision, finding.revision)})
+    return state.model_copy(update={"revision": finding.revision})
+
+
+def _is_overtaken(state: DriftState, finding: Finding, sightings: Sightings) -> bool:
+    """For a moment, one worker may still judge by a version that another has seen replaced."""
+    return finding.revision < state.revision and any(
+        each.subject == sightings.subject
+        and each.version != sightings.version
+        and each.last_seen_ms > finding.time_ms - OVERTAKEN_MS
+        for each in state.drifts
+    )
 
 
 def _new_versions(state: DriftState, finding: Finding) -> Iterator[VersionInUse]:

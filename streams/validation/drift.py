@@ -31,6 +31,7 @@ MAX_SAVED_UNITS = 2000
 BUSY_SHARE = 64  # one record in so many is looked at, whatever the cost
 MAX_VERSIONS = 10
 MAX_SIGHTINGS = 100
+MAX_REPORT_BYTES = 600_000  # a finding that Kafka refused would stall the binding
 PRESENCE_EVERY_RECORDS = 10
 
 Encoding = Literal["json", "xml"]
@@ -167,11 +168,14 @@ class DriftWatch:
                 if compared:
                     tally, differences = min(compared, key=lambda pair: len(pair[1].found))
                     tally.add(data, differences, partition, record.offset() or 0)
-        return tuple(
-            each.take()
-            for each in self._tallies
-            if each.differences or (each.optional and each.records >= PRESENCE_EVERY_RECORDS)
-        )
+        reported, room = [], MAX_REPORT_BYTES
+        for each in self._tallies:
+            if each.differences or (each.optional and each.records >= PRESENCE_EVERY_RECORDS):
+                sightings = each.take()
+                if (size := len(sightings.encode())) <= room:
+                    reported.append(sightings)
+                    room -= size
+        return tuple(reported)
 
     def _sample(
         self, batch: Mapping[int, Sequence[Message]], refused: Sequence[Sample]

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from registry.client.contracts import Contract
 from registry.client.http import ApiError
+from tests.cli.shell import ok, run
 from tests.streams.validation.stack import deployment, running_stack
 from tests.support import streams
 from tests.support.schemas import record
@@ -88,3 +90,31 @@ def test_a_framed_producer_that_moves_to_another_version_is_noticed(stack, topic
     stack.produce(topic, [streams.framed(each, streams.avro(schemas[0], {"id": 1})) for each in ids])
     [alert] = drift(stack, topic, 1)
     assert [alert["data"][key] for key in ("kind", "version", "previous_versions")] == ["new_version", 2, [1]]
+
+
+def test_a_schema_is_inferred_from_a_topic_and_tried_on_it(stack, topic):
+    streams.create_topic(stack.kafka, topic, 2, None)
+    send(stack, topic, {"id": 1, "note": "x"}, {"id": 2}, {"id": 3})
+    file, url = stack.folder / "inferred.yaml", f"--url {stack.node.url}"
+    ok(f"schema infer --topic {topic} --output {file} {url}")
+    check = f"schema check --config {file} --against {topic} {url}"
+    assert "it would refuse none" in ok(check).out
+
+    file.write_text(file.read_text().replace("optional: true", "optional: false"))
+    ran = run(f"{check} --json")
+    trial = ran.json[0]["against"]
+    assert (ran.code, trial["checked"], trial["refused"]) == (1, 3, 2)
+    assert [(each["path"], each["kind"]) for each in trial["causes"]] == [("note", "missing_field")]
+    assert "internal" in run(f"schema infer --topic {stack.kafka.log_topic} {url}").err
+
+
+def test_framed_records_are_tried_by_reading_them_with_the_new_schema(stack, topic):
+    streams.create_topic(stack.kafka, topic, 1, None)
+    stack.produce(topic, [stack.good(), streams.framed(99_999, b""), {"key": b"deleted"}])
+
+    def tried(spec):
+        trial = stack.client.check_against(Contract("order", "avro", spec, "file"), topic)
+        return trial["checked"], trial["refused"]
+
+    assert tried(record(id="long", total=("double", 0))) == (2, 1)
+    assert tried(record(id="long", total="double")) == (2, 2)

@@ -38,6 +38,11 @@ def verdicts(text: IO[str], check: Callable[[bytes], object], *, open_arrays: bo
             yield line, None
 
 
+def texts(text: IO[str], *, open_arrays: bool) -> Iterator[str | None]:
+    """None stands for a record that is too large."""
+    return (record for _, record in _Splitter(text).records(open_arrays))
+
+
 class _Splitter:
     def __init__(self, text: IO[str]) -> None:
         self._text = text

@@ -1,0 +1,43 @@
+"""Plain JSON with drift detection, beside the same check without it. A ratio of 1.5 is a third of throughput.
+
+Keys are not watched for drift, so the floor is the same texts sent as keys.
+"""
+
+import json
+from functools import partial
+from pathlib import Path
+
+from benchmarks.speed.measure import Comparison, cpu_s, order
+from benchmarks.speed.validation import DISTINCT, RECORDS, Pipe
+from registry.dev.stack import Stack
+from registry.kafka.admin import Admin
+from schemalog import Client
+
+
+def compare_drift(stack: Stack, folder: Path, rounds: int) -> list[Comparison]:
+    admin = Admin(stack.kafka)
+    for topic in ("watched", "unwatched"):
+        admin.create_topic(topic, 1, {})
+        admin.await_topic(topic)
+    steady, drifting = (
+        [json.dumps(order(number) | more).encode() for number in range(DISTINCT)] * (RECORDS // DISTINCT)
+        for more in ({}, {"new": 1})
+    )
+    with Client(stack.url) as client:
+        config = folder / "plain.yaml"
+        samples = [steady[0], json.dumps(order(0) | {"field_6": None}).encode()]  # so that one is optional
+        config.write_text(client.infer_from_file(b"\n".join(samples), name="plain")["config"])
+        client.create_schemas(config)
+        client.apply_schema("plain", "watched")
+        client.apply_schema("plain", "unwatched", key="plain", key_payload="json")
+    watched, unwatched = Pipe(stack, "watched"), Pipe(stack, "unwatched", as_keys=True)
+    comparisons = []
+    for name, texts in (("plain JSON, watched for drift", steady), ("the same, all drifting", drifting)):
+        costs: dict[Pipe, list[float]] = {watched: [], unwatched: []}
+        for pipe in costs:
+            pipe.pass_through(texts[:DISTINCT])
+        for _ in range(rounds):
+            for pipe, its in costs.items():
+                its.append(cpu_s(stack.children["processors"], partial(pipe.pass_through, texts)) / RECORDS)
+        comparisons.append(Comparison(name, costs[watched], costs[unwatched]))
+    return comparisons

@@ -1,0 +1,39 @@
+"""Schemas beside a topic's recent records."""
+
+from typing import Annotated
+
+from fastapi import Query
+from pydantic import Field
+
+from registry.api.routes import Policy, Routes, TheCore
+from registry.api.v1.contracts import Spec
+from registry.bindings.entities import PayloadChoice
+from registry.payloads.inferred import Inferred
+from registry.payloads.trial import Trial
+from registry.services import traffic
+from registry.services.traffic import DEFAULT_RECORDS, MAX_RECORDS
+
+routes = Routes("drift")
+
+
+class TrialRequest(Spec):
+    name: str = Field(min_length=1, examples=["parcel"])
+    payload: PayloadChoice | None = Field(None, description="By default the binding's, else the provider's.")
+    limit: int = Field(DEFAULT_RECORDS, ge=1, le=MAX_RECORDS)
+
+
+@routes("GET /v1/topics/{topic:name}/infer", Policy.READ)
+async def infer_schema(
+    core: TheCore,
+    topic: str,
+    name: Annotated[str | None, Query(min_length=1, description="By default the topic's.")] = None,
+    limit: Annotated[int, Query(ge=1, le=MAX_RECORDS)] = DEFAULT_RECORDS,
+) -> Inferred:
+    """A contract file that allows the topic's newest plain JSON values."""
+    return await traffic.infer(core, topic, name or topic, limit)
+
+
+@routes("POST /v1/topics/{topic:name}/check", Policy.READ)
+async def check_against(core: TheCore, topic: str, body: TrialRequest) -> Trial:
+    """How many of the topic's newest values this schema would refuse, and why. Nothing is written."""
+    return await traffic.check(core, topic, body.named(body.name), body.payload, body.limit)

@@ -1,0 +1,94 @@
+"""Studies a topic's recent records, in threads of their own, within bounds of count, size and time."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+from threading import BoundedSemaphore
+from typing import TypeVar
+
+from registry import formats
+from registry.bindings.decisions import check_name
+from registry.bindings.entities import BINDINGS, PayloadChoice
+from registry.errors import NotFound, Overloaded
+from registry.formats.base import ROOT_PATH, BadPayload, Schema
+from registry.formats.providers.base import Payload
+from registry.kafka.reading import Record, TopicReader
+from registry.payloads.framing import SchemaRef
+from registry.payloads.inferred import Inferred, from_json
+from registry.payloads.trial import Trial, try_schema
+from registry.services.core import Core, NeedsKafka
+from registry.services.naming import subject_named
+from registry.subjects import create, names
+from registry.subjects.reads import Subjects
+from registry.views.state import State
+
+DEFAULT_RECORDS = 1000
+MAX_RECORDS = 100_000
+MAX_STUDY_S = 15
+MAX_WAITING = 16
+
+T = TypeVar("T")
+
+_threads = ThreadPoolExecutor(2, "traffic")
+_places = BoundedSemaphore(MAX_WAITING)
+
+
+async def infer(core: Core, topic: str, name: str, limit: int) -> Inferred:
+    names.check_subject(name)
+    return await _study(
+        core, topic, limit, lambda records: from_json((r.value for r in records if r.value is not None), name)
+    )
+
+
+async def check(
+    core: Core, topic: str, contract: create.Contract, payload: PayloadChoice | None, limit: int
+) -> Trial:
+    """Without `payload`, records are read as the topic's binding reads them, or else as `apply` would."""
+
+    def provide(state: State) -> tuple[Schema, Payload | None, str]:
+        subjects = Subjects(state, core.box)
+        subject = subject_named(subjects, contract.name)
+        with create.about(0):
+            candidate, traits, _ = create.provide(subjects, subject, contract)
+        binding = BINDINGS.get(state, topic)
+        return candidate.schema, binding.payload if binding else traits.payload, names.context_of(subject)
+
+    await core.catch_up_if_possible()
+    schema, encoding, context = await core.study(provide)
+    if payload:
+        encoding = None if payload == "framed" else payload
+
+    def writer(ref: SchemaRef) -> Schema:
+        with core.replica.read() as state:
+            subjects = Subjects(state)
+            try:
+                [place, *_] = [(context, ref)] if isinstance(ref, int) else subjects.ids_with_guid(ref)
+                source = subjects.source(subjects.schema(*place), place[0])
+            except (NotFound, ValueError):
+                raise BadPayload(ROOT_PATH, "unknown_schema", f"Schema {ref} is not registered.") from None
+        return formats.parse(source)
+
+    return await _study(core, topic, limit, partial(try_schema, schema, encoding, writer=writer))
+
+
+async def _study(core: Core, topic: str, limit: int, study: Callable[[Iterator[Record]], T]) -> T:
+    kafka, admin = core.kafka, core.admin
+    if kafka is None or admin is None:
+        raise NeedsKafka("Reading a topic")
+    check_name(kafka, topic, "Name a topic that your own producers write to.")
+
+    def newest_first() -> Iterator[Record]:
+        with closing(TopicReader(kafka, admin)) as reader:
+            records = reader.recent(topic, limit)
+        deadline = time.monotonic() + MAX_STUDY_S
+        while records and time.monotonic() < deadline and not core.closing.done():
+            yield records.pop()
+
+    if not _places.acquire(blocking=False):
+        raise Overloaded(f"{MAX_WAITING} reads of topics are already waiting.", "Try again shortly.")
+    studying = _threads.submit(study, newest_first())
+    studying.add_done_callback(lambda _: _places.release())
+    return await asyncio.wrap_future(studying)
