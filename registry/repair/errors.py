@@ -4,11 +4,7 @@ from registry.errors import Refusal
 
 
 class NoDeadLetters(Refusal):
-    def __init__(self, topic: str) -> None:
-        super().__init__(
-            f'The binding of "{topic}" only observes, so it keeps no dead letters.',
-            "Apply the schema without --observe to have them kept.",
-        )
+    pass
 
 
 class LetterNotFound(Refusal):

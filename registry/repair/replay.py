@@ -9,7 +9,7 @@ import hashlib
 import time
 from collections import Counter
 from dataclasses import replace
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, NonNegativeInt
 
@@ -28,8 +28,6 @@ from registry.views.table import Model
 
 BATCH_BYTES = 16 * 1024 * 1024
 LEDGER_WAIT_S = 6.0
-
-Outcome = Literal["replayed", "already_replayed", "refused", "superseded", "original_gone"]
 
 
 class ReplayStep(Model):
@@ -92,7 +90,7 @@ class _Step:
         self._size_limit = size_limit(valid_config)
         source_id = self._source.topic_id if self._source else ""
         self._judge = Judge(replica, shelf.binding, source_id, self._size_limit, needs_keys)
-        self._counts: Counter[Outcome] = Counter()
+        self._counts: Counter[str] = Counter()  # by the fields of ReplayStep
         self._refusals = Tally()
         self._passing: list[Letter] = []
 
@@ -203,6 +201,8 @@ class _Step:
                 )
             judged, self._passing = self._passing, [it for it in self._passing if it.position not in ledger]
             self._counts["already_replayed"] += len(judged) - len(self._passing)
+            if latest and not self._narrow(latest):  # again, to leave the source little time to overtake
+                return False
             if not self._passing:
                 return True
             transaction.write(shelf.valid_topic, (marked(each.original) for each in self._passing))

@@ -128,7 +128,10 @@ class Tally:
 class Shelf:
     def __init__(self, kafka: Kafka, admin: Admin, binding: Binding) -> None:
         if not (binding.valid and binding.dlq):
-            raise NoDeadLetters(binding.topic)
+            raise NoDeadLetters(
+                f'The binding of "{binding.topic}" only observes, so it keeps no dead letters.',
+                "Apply the schema without --observe to have them kept.",
+            )
         self.kafka, self.admin, self.binding = kafka, admin, binding
         self.topic, self.valid_topic = binding.dlq.topic, binding.valid.topic
         self.topic_id = self.existing(self.topic).topic_id

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import TypeVar
 
+from registry.bindings.entities import BINDINGS, CLAIMS
+from registry.repair.errors import NoDeadLetters
 from registry.repair.letters import Position, Selection
 from registry.repair.replay import ReplayStep, take_step
 from registry.repair.shelf import CausePage, LetterPage, Shelf, WholeLetter
@@ -40,5 +42,9 @@ async def _at_shelf(core: Core, topic: str, work: Callable[[Shelf], T]) -> T:
 
     async with core.repairs:
         await core.catch_up()  # today's contract, whichever node it was registered through
+        if claim := await core.read(
+            lambda state: None if BINDINGS.get(state, topic) else CLAIMS.get(state, topic)
+        ):
+            raise NoDeadLetters(f'Topic "{topic}" is an output.', f'Name the bound topic, "{claim.source}".')
         binding = await bindings.get(core, topic)
         return await asyncio.to_thread(run)

@@ -100,7 +100,7 @@ def test_letters_are_listed_shown_and_replayed_once_by_the_command(stack, topic,
 def test_runs_through_two_nodes_at_once_forward_each_letter_once(stack, topic, tmp_path, monkeypatch):
     values = [value(str(n)) for n in range(9000)]  # more than one block of the ledger
     refuse_then_loosen(stack, topic, values)
-    monkeypatch.setattr(replay, "BATCH_BYTES", 40_000)
+    monkeypatch.setattr(replay, "BATCH_BYTES", 70_000)
 
     def attempt(url):
         with Client(url) as client:
@@ -192,6 +192,20 @@ def test_a_shared_topic_of_stubs_gives_each_binding_its_own_records_from_the_sou
     assert counts(stack.client.replay_dead_letters(neighbour)) == {"refused": 1}
 
 
+def test_a_record_that_fits_only_compressed_is_replayed_and_one_with_lost_headers_is_not(stack, topic):
+    large = value("a" * 50_000)
+    stack.bind(topic, "strict", payload="json", config={"max.message.bytes": "2000"})
+    stack.produce(topic, [large], {"compression.type": "gzip"})
+    stack.produce_unreadable_header(topic, value("b"))
+    stack.outputs(topic)
+    stack.client.apply_schema("loose", topic, payload="json")
+    report = stack.client.replay_dead_letters(topic)
+    assert (counts(report), report["causes"][0]["kind"]) == ({"replayed": 1, "refused": 1}, "invalid_header")
+    assert settled(stack, topic) == [(None, large)]
+    with closing(TopicReader(stack.kafka, stack.admin)) as reader:
+        assert [each.headers for each in reader.between(topic, reader.spans(topic))] == [[], None]
+
+
 def test_a_topic_without_dead_letters_says_why(stack, topic):
     def refusal():
         with pytest.raises(ApiError) as raised:
@@ -203,6 +217,8 @@ def test_a_topic_without_dead_letters_says_why(stack, topic):
     assert refusal() == "no_dead_letters"
     stack.client.apply_schema("order", topic)
     assert counts(stack.client.replay_dead_letters(topic)) == {}
+    with pytest.raises(ApiError, match="Name the bound topic"):
+        stack.client.dead_letter_causes(f"{topic}.dlq")
     reply = stack.node.http.post(f"/v1/bindings/{topic}/dead-letters/replay", json={"cursor": "é"})
     assert reply.json()["error"]["code"] == "cannot_replay"
 

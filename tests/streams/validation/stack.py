@@ -1,9 +1,13 @@
 """A node, a client and one schema on the test broker, for the validator's tests."""
 
+import asyncio
 import uuid
 from contextlib import contextmanager
 from dataclasses import replace
 
+from aiokafka import AIOKafkaProducer
+from aiokafka.producer.message_accumulator import BatchBuilder
+from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
@@ -37,6 +41,20 @@ class Stack:
 
     def produce(self, topic, records, config=None):
         streams.produce(self.kafka, topic, records, config)
+
+    def produce_unreadable_header(self, topic, value):
+        class Latin1(str):
+            def encode(self, *_):
+                return super().encode("latin-1")
+
+        async def send():  # librdkafka's binding cannot write such a name, but aiokafka's plain builder can
+            batch = BatchBuilder(10_000, 0)
+            batch._builder = _DefaultRecordBatchBuilderPy(2, 0, 0, -1, -1, -1, 10_000)
+            batch.append(key=None, value=value, timestamp=None, headers=[(Latin1("é"), b"v")])
+            async with AIOKafkaProducer(bootstrap_servers=self.kafka.hosts) as producer:
+                await (await producer.send_batch(batch, topic, partition=0))
+
+        asyncio.run(send())
 
     def read(self, topic, at_least=0):
         return streams.read_topic(self.kafka, topic, at_least)

@@ -1,13 +1,9 @@
 """What becomes of each kind of record on a bound topic."""
 
-import asyncio
 import hashlib
 import json
 import random
 
-from aiokafka import AIOKafkaProducer
-from aiokafka.producer.message_accumulator import BatchBuilder
-from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from confluent_kafka import Producer
 from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroDeserializer, AvroSerializer
@@ -98,20 +94,8 @@ def test_each_hostile_payload_gets_a_dead_letter_and_the_next_is_served(stack, t
 
 def test_a_header_name_that_is_not_utf8_gets_a_dead_letter(stack, topic):
     stack.bind(topic)
-
-    class Latin1(str):
-        def encode(self, *_):
-            return super().encode("latin-1")
-
-    async def send():  # librdkafka's binding cannot write such a name, but aiokafka's plain builder can
-        batch = BatchBuilder(10_000, 0)
-        batch._builder = _DefaultRecordBatchBuilderPy(2, 0, 0, -1, -1, -1, 10_000)
-        batch.append(key=None, value=stack.good(1), timestamp=None, headers=[(Latin1("é"), b"v")])
-        async with AIOKafkaProducer(bootstrap_servers=stack.kafka.hosts) as producer:
-            await (await producer.send_batch(batch, topic, partition=0))
-
     stack.produce(topic, [stack.good(2)] * 100)  # so that the interpreter has specialised the loop
-    asyncio.run(send())
+    stack.produce_unreadable_header(topic, stack.good(1))
     stack.produce(topic, [stack.good(2)])
     valid, letters = stack.outputs(topic)
     assert ([each.value() for each in valid], kinds(letters)) == ([stack.good(2)] * 101, ["invalid_header"])
