@@ -16,6 +16,7 @@ from registry.subjects.reads import Subjects
 from schemalog import Client
 from streams.alerting.drift import DriftRows
 from streams.validation.drift import BUSY_SHARE, MAX_SAVED_UNITS, DriftWatch
+from tests.alerts.making import published
 from tests.support.nodes import running_node
 from tests.support.schemas import record
 
@@ -84,7 +85,7 @@ class Topic:
         rows.add(Finding.model_validate_json(finding.encode()))
         alerts = rows.take_alerts()
         self.stored |= {key.encode(): row for key, row in rows.take_rows().items()}
-        return [alert.data for alert in alerts]
+        return [alert.data for alert in alerts if published(alert)]
 
     def plan(self, drift, label=None):
         proposal = drift.proposal
