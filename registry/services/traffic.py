@@ -12,13 +12,13 @@ from typing import TypeVar
 from registry import formats
 from registry.bindings.decisions import check_name
 from registry.bindings.entities import BINDINGS, PayloadChoice
+from registry.checking.trial import Trial, try_schema
 from registry.errors import NotFound, Overloaded
 from registry.formats.base import ROOT_PATH, BadPayload, Schema
 from registry.formats.providers.base import Payload
 from registry.kafka.reading import Record, TopicReader
 from registry.payloads.framing import SchemaRef
 from registry.payloads.inferred import Inferred, from_json
-from registry.payloads.trial import Trial, try_schema
 from registry.services.core import Core, NeedsKafka
 from registry.services.naming import subject_named
 from registry.subjects import create, names

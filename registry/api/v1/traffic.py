@@ -8,8 +8,8 @@ from pydantic import Field
 from registry.api.routes import Policy, Routes, TheCore
 from registry.api.v1.contracts import Spec
 from registry.bindings.entities import PayloadChoice
+from registry.checking.trial import Trial
 from registry.payloads.inferred import Inferred
-from registry.payloads.trial import Trial
 from registry.services import traffic
 from registry.services.traffic import DEFAULT_RECORDS, MAX_RECORDS
 

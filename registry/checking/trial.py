@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from registry.formats import schema_class
 from registry.formats.base import ROOT_PATH, BadPayload, Schema
-from registry.formats.json_schema import JsonSchema
 from registry.formats.providers.base import Payload
 from registry.kafka.reading import Record
 from registry.payloads.framed import FramedPayloads
@@ -43,7 +43,7 @@ class Trial:
 def try_schema(
     schema: Schema, payload: Payload | None, records: Iterable[Record], writer: Callable[[SchemaRef], Schema]
 ) -> Trial:
-    """A framed record passes if `schema` can read what its `writer` wrote. Deletions are not counted."""
+    """Framed Avro passes if `schema` can read what its `writer` wrote. Deletions are not counted."""
     check = PlainPayloads(schema, payload).check if payload else _framed(schema, writer)
     checked, causes = 0, dict[tuple[str, str], TrialCause]()
     for record in records:
@@ -63,15 +63,17 @@ def try_schema(
 
 
 def _framed(schema: Schema, writer: Callable[[SchemaRef], Schema]) -> Check:
+    needs_writer = isinstance(schema, schema_class("AVRO"))  # the others' bytes name their own fields
+
     def of_this_format(ref: SchemaRef) -> Schema:
         if type(its := writer(ref)) is not type(schema):
             raise BadPayload(
                 ROOT_PATH, "wrong_format", f"It was written with schema {ref}, of another format."
             )
-        return schema if isinstance(schema, JsonSchema) else its  # JSON is read without its writer's schema
+        return its if needs_writer else schema
 
     payloads = FramedPayloads(of_this_format)
-    if isinstance(schema, JsonSchema):
+    if not needs_writer:
         return payloads.check
     return lambda data, headers: payloads.decode(data, headers, schema)
 
