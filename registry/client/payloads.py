@@ -14,6 +14,7 @@ from registry.formats.base import Schema, Source
 from registry.formats.providers.base import Payload
 from registry.payloads.framed import FramedPayloads
 from registry.payloads.framing import Headers, Part
+from registry.payloads.headers import headers_of
 
 if TYPE_CHECKING:
     from registry.client.plain import PlainDecoder
@@ -61,7 +62,7 @@ class PayloadCalls(Calls):
             raise SchemalogError(f"This is no record, but an error from Kafka: {message.error()}.")
         else:
             data = message.key() if key else message.value()
-            headers = message.headers() if headers is None else headers
+            headers = headers_of(message) if headers is None else headers
         if data is None:
             return None
         if isinstance(headers, Mapping):

@@ -13,9 +13,10 @@ from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroDeserializer, AvroSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 
+from schemalog import BadPayload, Client
 from tests.streams.validation.stack import ORDER
 from tests.support.schemas import record, register
-from tests.support.streams import avro, create_topic, findings, framed, text_headers
+from tests.support.streams import avro, create_topic, findings, framed, read_topic, text_headers
 from tests.support.waiting import wait_until
 
 
@@ -114,6 +115,15 @@ def test_a_header_name_that_is_not_utf8_gets_a_dead_letter(stack, topic):
     stack.produce(topic, [stack.good(2)])
     valid, letters = stack.outputs(topic)
     assert ([each.value() for each in valid], kinds(letters)) == ([stack.good(2)] * 101, ["invalid_header"])
+
+    refused = []
+    with Client(stack.node.url) as client:
+        for message in read_topic(stack.kafka, topic):
+            try:
+                client.decode(message)
+            except BadPayload as error:
+                refused.append((message.offset(), error.kind))
+    assert refused == [(100, "invalid_header")]
 
 
 def test_json_is_judged_by_its_schema_and_passes_byte_for_byte(stack, topic):
