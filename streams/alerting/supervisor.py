@@ -67,7 +67,8 @@ def run(settings: Settings, stop: threading.Event) -> None:
         raise SetupError("Alerting needs Kafka.", "Name it with --kafka HOSTS.")
     for library in ("faust", "mode", "aiokafka"):  # what goes wrong in them is reported from here, once
         logging.getLogger(library).setLevel("INFO" if settings.log_level == "debug" else logging.CRITICAL + 1)
-    folder, log, warn_at = settings.data_dir / "alerting", KafkaLog(kafka), time.monotonic()
+    folder = settings.data_dir.resolve() / "alerting"  # Faust would nest a relative path in itself
+    log, warn_at = KafkaLog(kafka), time.monotonic()
     with closing(Replica(log, folder / "view", settings.skip_offset)) as replica:
         credentials = security.credentials(kafka.options, folder)
         metrics.VIEWS["alerting"] = replica

@@ -58,8 +58,7 @@ def test_dev_runs_the_examples_keeps_its_data_and_leaves_no_child(tmp_path):
 
     def dev():
         # Not a `Child`: its watcher would clean up what the command itself must.
-        command = [*SCHEMALOG, "dev", "--data-dir", tmp_path / "data", *flags]
-        return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        return subprocess.Popen([*SCHEMALOG, "dev", *flags], stdout=subprocess.PIPE, text=True, cwd=tmp_path)
 
     def children_once_up(parent):
         assert any("schemalog is up" in line for line in parent.stdout)
