@@ -1,10 +1,13 @@
 """A broker, a registry node and the processors as children of one process, started and stopped in order."""
 
+import fcntl
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import httpx
 
@@ -28,9 +31,9 @@ class Stack:
     def check(self) -> None:
         """Raises if any part has ended."""
         for name, child in self.children.items():
-            if child.poll() is not None:
-                last_words = child.log_tail(1).removeprefix("error: ")
-                raise SetupError(f"The {name} has ended: {last_words}", f"Its log is {child.log_path}.")
+            if (status := child.poll()) is not None:
+                cause = f"Killed by signal {-status}" if status < 0 else _last_error(child.log_tail(200))
+                raise SetupError(f"The {name} ended: {cause.rstrip('.')}.", f"See {child.log_path}.")
 
     def wait_for(self, what: str, condition: Callable[[], bool]) -> None:
         deadline = time.monotonic() + START_TIMEOUT_S
@@ -54,6 +57,7 @@ def running_stack(settings: Settings, report: Callable[[str], None]) -> Iterator
     require_free_port(settings.port, flag="--port")
     with ExitStack() as running:
         children = {}
+        running.enter_context(_sole_use(settings.data_dir))
         if not settings.kafka:
             if settings.kafka_port == settings.port:
                 raise SetupError(f"--port and --kafka-port are both {settings.port}.", "Change one.")
@@ -63,7 +67,7 @@ def running_stack(settings: Settings, report: Callable[[str], None]) -> Iterator
             children["broker"] = broker.process
             settings = settings.model_copy(update={"kafka": broker.hosts, "kafka_option": {}})
         report("Starting the registry and the processors...")
-        settings = settings.model_copy(update={"host": LOOPBACK, "log_level": "info"})
+        settings = settings.model_copy(update={"host": LOOPBACK, "log_level": "info", "log_format": "text"})
         for name, module in (("registry", ["registry.cli", "serve"]), ("processors", ["streams"])):
             command, log_path = [sys.executable, "-P", "-m", *module], settings.data_dir / f"{name}.log"
             children[name] = running.enter_context(
@@ -79,6 +83,30 @@ def running_stack(settings: Settings, report: Callable[[str], None]) -> Iterator
             "the processors", lambda: all(line in processors.log_tail(500) for line in PROCESSORS_READY)
         )
         yield stack
+
+
+@contextmanager
+def _sole_use(folder: Path) -> Iterator[None]:
+    """A second stack would rewrite the first one's settings and logs before its children met a lock."""
+    with ExitStack() as held:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            fcntl.flock(held.enter_context((folder / "dev.lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise SetupError(
+                f"Another `schemalog dev` is using {folder}.", "Stop it, or choose another --data-dir."
+            ) from None
+        except OSError as error:
+            raise SetupError(
+                f"Cannot keep data in {folder}: {error.strerror}.", "Choose another --data-dir."
+            ) from error
+        yield
+
+
+def _last_error(log: str) -> str:
+    """The very last line is often only that of an orderly stop."""
+    errors: list[str] = re.findall(r"^(?:error:|\S+ \S+ ERROR) +(.+)", log, re.M)
+    return errors[-1] if errors else log.rpartition("\n")[2] or "It wrote nothing"
 
 
 def _is_ready(http: httpx.Client) -> bool:

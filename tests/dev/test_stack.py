@@ -11,6 +11,8 @@ import pytest
 
 from registry.dev.children import Child
 from registry.dev.ports import free_port
+from registry.dev.stack import Stack
+from registry.errors import SetupError
 from schemalog import Client
 from tests.support.nodes import SCHEMALOG
 from tests.support.waiting import wait_until
@@ -70,6 +72,10 @@ def test_dev_runs_the_examples_keeps_its_data_and_leaves_no_child(tmp_path):
     with dev() as parent:
         try:
             children = children_once_up(parent)
+            second = subprocess.run(
+                [*SCHEMALOG, "dev", *ports()], capture_output=True, text=True, cwd=tmp_path
+            )
+            assert second.stderr.startswith("error: Another `schemalog dev` is using .schemalog.")
             with example("producer") as producer:
                 assert producer.wait(60) == 0, producer.log_tail()
             with example("consumer") as consumer, example("alert_subscriber") as subscriber:
@@ -104,3 +110,21 @@ def test_a_taken_port_is_a_one_line_error(tmp_path, flag):
         ran = subprocess.run(command, capture_output=True, text=True)
     message = f"error: Port {port} on 127.0.0.1 is already in use. Choose another port with {flag}.\n"
     assert (ran.returncode, ran.stdout, ran.stderr) == (1, "", message)
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ("echo 'day time ERROR   No disk.'; echo 'day time INFO    Stopped'", "No disk"),
+        ("echo 'error: No Kafka.'", "No Kafka"),
+        ("echo 'day time ERROR   Long ago.'; kill -9 $$", "Killed by signal 9"),
+        ("true", "It wrote nothing"),
+    ],
+)
+def test_a_part_that_ends_is_reported_with_its_cause(tmp_path, script, cause):
+    with (
+        Child(["/bin/sh", "-c", script], log_path=tmp_path / "log") as child,
+        pytest.raises(SetupError) as raised,
+    ):
+        Stack("", None, {"registry": child}).watch()
+    assert raised.value.message == f"The registry ended: {cause}."
