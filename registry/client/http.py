@@ -1,6 +1,7 @@
 """Requests to a schemalog server: failover between URLs, safe retries, and read-your-writes."""
 
 import os
+import re
 import secrets
 import ssl
 import threading
@@ -36,7 +37,10 @@ class IncompatibleSchema(ApiError):
 
 def segment(name: str) -> str:
     """A name as one part of a path. Dots are escaped too, so that `..` stays a name."""
-    return quote(name, safe="").replace(".", "%2E") if not name.strip(".") else quote(name, safe="")
+    try:
+        return quote(name, safe="") if name.strip(".") else name.replace(".", "%2E")
+    except UnicodeEncodeError as error:
+        raise _not_utf8(error) from None
 
 
 class Http:
@@ -51,11 +55,13 @@ class Http:
         """`url` is one URL, or several (a list, or separated by commas). It defaults to SCHEMALOG_URL."""
         url = url or os.environ.get("SCHEMALOG_URL") or DEFAULT_URL
         self.urls = [_parse(each) for each in (url.split(",") if isinstance(url, str) else url)]
-        self._retries = retries
+        self._retries = max(retries, 0)
         self.timeout_s = timeout_s
         self._revision = 0
         self._lock = threading.Lock()
-        self._token = token = token or os.environ.get("SCHEMALOG_TOKEN")
+        self._token = token = (token or os.environ.get("SCHEMALOG_TOKEN", "")).strip()
+        if not re.fullmatch("[!-~]*", token):  # httpx would quote the token in its complaint
+            raise SetupError("The token is not valid.", "It has only printable ASCII, and no space.")
         self._client = httpx.Client(
             verify=_trust(),
             timeout=httpx.Timeout(timeout_s, connect=min(timeout_s, 3)),
@@ -84,9 +90,7 @@ class Http:
         for attempt in range(self._retries + 1):
             time.sleep(min(0.1 * (2**attempt - 1), 2))
             for url in self.urls:
-                request = self._client.build_request(
-                    method, url + path, json=json, params=params, headers=headers
-                )
+                request = self._request(method, url + path, json=json, params=params, headers=headers)
                 try:
                     response = self._client.send(request, stream=stream)
                     if not response.is_success:
@@ -113,6 +117,19 @@ class Http:
     def close(self) -> None:
         self._client.close()
 
+    def _request(self, method: str, url: str, **parts: Any) -> httpx.Request:
+        try:
+            return self._client.build_request(method, url, **parts)
+        except UnicodeEncodeError as error:
+            raise _not_utf8(error) from None
+        except httpx.InvalidURL as error:
+            raise Refusal(f"The request cannot be sent: {error}.", "Check the names in it.") from None
+
+
+def _not_utf8(error: UnicodeEncodeError) -> Refusal:
+    near = error.object[max(error.start - 20, 0) : error.start + 20]
+    return Refusal(f"The text {near!a} is not valid Unicode.", "Names and schemas must be UTF-8.")
+
 
 @cache
 def _trust() -> ssl.SSLContext:
@@ -125,9 +142,12 @@ def _parse(url: str) -> str:
     url = url if "://" in url else f"http://{url}"
     try:
         parsed = httpx.URL(url)
-    except httpx.InvalidURL:
-        parsed = None
-    if parsed is None or parsed.scheme not in ("http", "https") or not parsed.host:
+        has_address = parsed.host and (parsed.port is None or 0 < parsed.port < 65_536)
+        # A path put after `?` or `#` would not be a path.
+        is_valid = parsed.scheme in ("http", "https") and has_address and not {"?", "#"} & set(url)
+    except (httpx.InvalidURL, UnicodeError):
+        is_valid = False
+    if not is_valid:
         raise SetupError("The server's URL is not valid.", f"It looks like {DEFAULT_URL}.")
     return url
 

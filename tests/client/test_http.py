@@ -1,0 +1,37 @@
+"""What cannot become a request is refused before anything is sent."""
+
+import pytest
+
+from registry.dev.ports import free_port
+from registry.errors import Refusal, SetupError
+from schemalog import Client
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["127.0.0.1:99999", "127.0.0.1:0", "127.0.0.1?x=1", "127.0.0.1#x", "ftp://127.0.0.1", "127.0.0.1/\udc80"],
+)
+def test_a_url_that_names_no_server_is_refused(url):
+    with pytest.raises(SetupError, match="URL is not valid"):
+        Client(url)
+
+
+@pytest.mark.parametrize("token", ["hidden\nline", "hidden\xe9"])
+def test_a_token_that_fits_no_header_is_refused_and_not_shown(token):
+    with pytest.raises(SetupError, match="token is not valid") as raised:
+        Client(token=token)
+    assert "hidden" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda client: client.versions("a\udc80"), "not valid Unicode"),
+        (lambda client: client.alerts(subject="a\udc80"), "not valid Unicode"),
+        (lambda client: client.register("a", '"\udc80"'), "not valid Unicode"),
+        (lambda client: client.versions("a" * 70_000), "too long"),
+    ],
+)
+def test_text_that_cannot_be_sent_is_a_refusal(call, cause):
+    with Client(f"127.0.0.1:{free_port()}") as client, pytest.raises(Refusal, match=cause):
+        call(client)
