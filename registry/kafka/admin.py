@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
@@ -19,6 +19,7 @@ from confluent_kafka import (
 from confluent_kafka.admin import (
     AdminClient,
     AlterConfigOpType,
+    ClusterMetadata,
     ConfigEntry,
     ConfigResource,
     OffsetSpec,
@@ -112,12 +113,10 @@ class Admin:
             raise SetupError(f"A Kafka setting is wrong: {error.args[0].str()}.", hint) from None
 
     def cluster_id(self) -> str:
-        with self._explaining("describe the cluster"):
-            return str(self._client.describe_cluster(request_timeout=TIMEOUT_S).result().cluster_id)
+        return str(self._cluster().cluster_id)
 
     def broker_count(self) -> int:
-        with self._explaining("describe the cluster"):
-            return len(self._client.describe_cluster(request_timeout=TIMEOUT_S).result().nodes)
+        return len(self._cluster().brokers)
 
     def topic(self, name: str) -> TopicInfo | None:
         found = self.topics([name])[name]
@@ -129,7 +128,9 @@ class Admin:
         """In one request. An error that concerns one topic alone takes that topic's place."""
         if not names:
             return {}
-        asked = self._client.describe_topics(TopicCollection(list(names)), request_timeout=TIMEOUT_S)
+        client = self._client  # held: librdkafka can abort the process if it is freed as the answer arrives
+        asked = client.describe_topics(TopicCollection(list(names)), request_timeout=TIMEOUT_S)
+        wait(asked.values())
         return {name: self._described(name, asked[name]) for name in names}
 
     def await_topic(self, name: str, partitions: int = 1) -> TopicInfo:
@@ -227,6 +228,14 @@ class Admin:
         ):
             found = consumer.committed(wanted, TIMEOUT_S)
         return {(each.topic, each.partition): Committed.of(each) for each in found if each.offset >= 0}
+
+    def _cluster(self) -> ClusterMetadata:
+        """Not `describe_cluster`: it aborts the process if no broker is listed, as after one has paused."""
+        with self._explaining("describe the cluster"):
+            found = self._client.list_topics(self._kafka.log_topic, timeout=TIMEOUT_S)
+        if not found.brokers:
+            raise Unavailable(f"Kafka at {self._hosts} has no broker in service.", "Try again shortly.")
+        return found
 
     def _described(self, name: str, answer: Future[Any]) -> TopicInfo | SchemalogError | None:
         try:
