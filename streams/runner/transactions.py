@@ -10,6 +10,7 @@ import time
 from collections import deque
 from collections.abc import Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import starmap
 from typing import Any, NamedTuple
@@ -36,6 +37,8 @@ _STALE_MEMBER = {
 }
 _FENCED = {KafkaError._FENCED, KafkaError.PRODUCER_FENCED, KafkaError.INVALID_PRODUCER_EPOCH}
 _PURGED = {KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT}
+# Any call that serves callbacks can raise a fatal error. One that runs after it wraps it in a SystemError.
+_FATAL = (KafkaException, SystemError)
 
 
 class NotCommitted(SchemalogError):
@@ -87,8 +90,8 @@ class Transactions:
         sender = self._sender(shape)
         try:
             sender.commit(transaction, generation, self._admin)
-        except (KafkaException, BufferError, Unavailable) as failure:
-            error = failure.args[0]
+        except (*_FATAL, BufferError, Unavailable) as failure:
+            error = _first_cause(failure).args[0]
             code = error.code() if isinstance(error, KafkaError) else None
             reason = sender.refusal or (str(error) if code is None else error.str())
             self._senders.pop(shape).close()
@@ -150,7 +153,8 @@ class _Sender:
 
     @property
     def refusal(self) -> str | None:
-        self._producer.poll(0)
+        with suppress(*_FATAL):
+            self._producer.poll(0)
         return next(iter(self._refusals), None)
 
     def commit(self, transaction: Transaction, generation: object, admin: Admin) -> None:
@@ -166,7 +170,8 @@ class _Sender:
 
     def close(self) -> None:
         self._producer.purge(blocking=False)
-        self._producer.poll(0)  # frees what the purged records held
+        with suppress(*_FATAL):
+            self._producer.poll(0)  # frees what the purged records held
         del self._producer
 
     def _deliver(self, topics: Mapping[str, TopicInfo], admin: Admin) -> None:
@@ -185,6 +190,12 @@ class _Sender:
             if self._known.get(name) != info:
                 self._producer.list_topics(name, timeout=TRANSACTION_S)
                 self._known[name] = info
+
+
+def _first_cause(failure: BaseException) -> BaseException:
+    while isinstance(failure, SystemError) and failure.__cause__:
+        failure = failure.__cause__
+    return failure
 
 
 def _send_offsets(producer: Producer, offsets: list[TopicPartition], generation: object) -> None:
