@@ -20,8 +20,7 @@ from registry.alerts.topic import RETENTION_MS
 from registry.errors import SetupError
 from registry.log.commits import CHANGES
 from registry.log.replica import Replica
-from registry.views.table import Model
-from streams.alerting.changes import alerts_for
+from streams.alerting.changes import LogPosition, alerts_for, announced_up_to
 from streams.alerting.engine import Engine
 from streams.alerting.grouping import Grouper, TopicState
 
@@ -39,11 +38,6 @@ class Topics:
     findings: str
     changelog: str
     alerts: str
-
-
-class LogPosition(Model):
-    log_id: str = ""
-    revision: int = 0
 
 
 @dataclass
@@ -141,17 +135,14 @@ class Alerting:
 
     async def _announce_changes(self, term: _Term, now_ms: int) -> None:
         head, view = self._replica.head, self._replica.view
-        done = term.log.revision
-        if term.log.log_id != head.log_id:  # restored: go on from the last change that both logs have
-            earlier = CHANGES.scan(view, reverse=True, after=done + 1)
-            done = next((change.revision for change in earlier if change.log_id == term.log.log_id), 0)
+        done = announced_up_to(term.log, head.log_id, view)
         if head.revision <= done or not self._replica.readable:
             return
         changes = list(islice(CHANGES.scan(view, after=done), CHANGES_PER_FLUSH))
         recent = (change for change in changes if change.time_ms > now_ms - RETENTION_MS)
         alerts = (alert for change in recent for alert in alerts_for(change, view, self._grouper.source))
         await self._publish(await asyncio.to_thread(lambda: list(alerts)))
-        term.log = LogPosition(log_id=changes[-1].log_id, revision=changes[-1].revision)
+        term.log = LogPosition.after(changes[-1])
         await self._save(term, {LOG_ROW: term.log.encode()})
 
     def _stored(self, topic: str) -> TopicState:

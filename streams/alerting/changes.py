@@ -2,24 +2,45 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from registry.alerts import events
 from registry.alerts.events import MAX_NAME_CHARS, Alert, FieldChange, FieldShape, SchemaChanged, clip
 from registry.errors import SchemalogError
 from registry.formats.base import Field
 from registry.formats.diff import diff as diff_fields
-from registry.log.commits import Change
+from registry.log.commits import CHANGES, Change
 from registry.subjects.drafts import parse_stored
 from registry.subjects.entities import VERSIONS
 from registry.subjects.reads import Subjects
 from registry.views.state import State
+from registry.views.table import Model
 
 MAX_DIFF_FIELDS = 100
 MAX_VERSIONS = 1000
 NAMED_IN_SUMMARY = 5
 
 logger = logging.getLogger("schemalog.alerting")
+
+
+class LogPosition(Model):
+    """The last change that was announced."""
+
+    log_id: str = ""
+    revision: int = 0
+    time_ms: int = 0
+
+    @classmethod
+    def after(cls, change: Change) -> Self:
+        return cls(log_id=change.log_id, revision=change.revision, time_ms=change.time_ms)
+
+
+def announced_up_to(last: LogPosition, log_id: str, state: State) -> int:
+    """After a restore, the last change that both logs have. A backup can be older than `last`'s log id."""
+    if last.log_id == log_id:
+        return last.revision
+    earlier = CHANGES.scan(state, reverse=True, after=last.revision + 1)
+    return next((it.revision for it in earlier if it.log_id == last.log_id or it.time_ms <= last.time_ms), 0)
 
 
 def alerts_for(change: Change, state: State, source: str) -> Iterator[Alert]:

@@ -1,7 +1,7 @@
 import pytest
 
 from registry.log.commits import CHANGES
-from streams.alerting.changes import alerts_for
+from streams.alerting.changes import LogPosition, alerts_for, announced_up_to
 from tests.support.nodes import running_node
 from tests.support.schemas import record, register
 
@@ -17,6 +17,18 @@ def told(node, subject):
     view = node.core.replica.view
     alerts = (alert for change in CHANGES.scan(view) for alert in alerts_for(change, view, "/test"))
     return [alert.data for alert in alerts if alert.subject == subject]
+
+
+def test_after_a_restore_no_change_is_announced_again_and_none_is_passed_over(node):
+    register(node.http, "restored", '"int"')
+    view = node.core.replica.view
+    first, *_ = changes = list(CHANGES.scan(view))
+    last = changes[-1]
+    of_a_later_log = LogPosition(log_id="lost", revision=last.revision + 5, time_ms=last.time_ms + 1)
+    of_an_unrelated_log = LogPosition(log_id="lost", revision=50, time_ms=first.time_ms - 1)
+    assert announced_up_to(LogPosition.after(first), "renamed", view) == first.revision
+    assert announced_up_to(of_a_later_log, "renamed", view) == last.revision
+    assert announced_up_to(of_an_unrelated_log, last.log_id, view) == 0
 
 
 def test_a_subjects_life_is_told_with_its_diff(node):
