@@ -27,7 +27,7 @@ def backup(
     file: File,
     url: options.Url = None,
     data_dir: Annotated[
-        Path | None, typer.Option(help="Read a stopped node's folder instead of asking a server.")
+        Path | None, typer.Option(help="Read the folder of a stopped node or worker, not a server.")
     ] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Replace FILE even if it is not an earlier backup of this log.")

@@ -62,16 +62,16 @@ class CommitFold:
         self._open: list[Record] = []
         self._anchored = False
         self._superseded = superseded
-        self._lost_place = False
+        self._outdated = False  # a restored log has all that the view has
         self._restore_goal = 0
         self._stray_pulse: Damage | None = None  # in a log with no commit yet, where a restore excuses it
 
     def rewind(self) -> int | None:
-        if self._lost_place and self._superseded(self.position.head):
+        if self._outdated:
             with self._view.lock:
                 self._view.clear()
                 self.position, self.pulse = Position(), None
-        self._lost_place, self._restore_goal, self._stray_pulse = False, self.position.restore_goal, None
+        self._outdated, self._restore_goal, self._stray_pulse = False, self.position.restore_goal, None
         self._open = []
         self._anchored = self.position.last_change_offset is None
         return self.position.last_change_offset
@@ -129,7 +129,12 @@ class CommitFold:
             raise self._replaced(f"now starts at offset {start_offset}, past its first commit at {first}")
 
     def offset_gone(self) -> Damage:
-        self._lost_place = True
+        self._outdated = self._superseded(self.position.head)
+        if self._outdated:
+            return Damage(
+                f"The log {self._log_name} was restored from a backup, so this view is being rebuilt.",
+                "Try again shortly.",
+            )
         at, revision = self.position.last_change_offset, self.position.head.revision
         return self._replaced(f"no longer has revision {revision} at offset {at}")
 

@@ -27,7 +27,8 @@ from registry.views.view import View
 
 ACTION = "log.restored"
 
-_ASK_THE_NODE = "If a node is running there, back it up with --url."
+_ASK_THE_NODE = "If a node is running there, back it up with --url. A streams worker must be stopped first."
+_KAFKA_VIEWS = (KAFKA_VIEW, "validation/view", "alerting/view")  # a node's, and a streams worker's
 
 
 class Restored(Model):
@@ -66,19 +67,19 @@ async def export_node(core: Core) -> Iterator[bytes]:
 
 @contextmanager
 def export_folder(data_dir: Path) -> Iterator[Iterator[bytes]]:
-    """From a stopped node. A folder can hold several copies of the state, and the newest is taken."""
+    """From a stopped node or worker. Of several copies of the state in a folder, the newest is taken."""
     with ExitStack() as stack:
         copies = _local_copies(data_dir, stack)
-        if _holds_view(path := data_dir / KAFKA_VIEW):
-            caveat = (
-                f"It comes from the view in {path}, which lacks what was committed after its node stopped."
-            )
+        for path in filter(_holds_view, (data_dir / name for name in _KAFKA_VIEWS)):
+            caveat = f"It comes from the view in {path}, which lacks what was committed after it was closed."
             try:
                 copies.append(_Copy(stack.enter_context(closing(View(path))), caveat))
             except SetupError as error:
                 raise SetupError(error.message, _ASK_THE_NODE) from None
         if not copies:
-            raise SetupError(f"{data_dir} holds no log and no view.", "Name the --data-dir of a node.")
+            raise SetupError(
+                f"{data_dir} holds no log and no view.", "Name the --data-dir of a node or a worker."
+            )
         one_history = len({copy.head.log_id for copy in copies}) == 1
         newest = max(copies, key=lambda copy: copy.head.revision if one_history else copy.changed_at_ms)
         yield export(newest.view, _now_ms(), newest.caveat)
@@ -131,7 +132,7 @@ def check_secret_key(backup: Backup, settings: Settings) -> None:
 
 def check_nothing_newer(backup: Backup, data_dir: Path) -> None:
     """A stopped node's view may have outlived the log, and hold writes that the backup lacks."""
-    for path in filter(_holds_view, (data_dir / KAFKA_VIEW, data_dir / LOCAL_VIEW)):
+    for path in filter(_holds_view, (data_dir / name for name in (*_KAFKA_VIEWS, LOCAL_VIEW))):
         with suppress(SetupError), closing(View(path)) as view:
             head, shared = position_of(view).head, CHANGES.get(view, backup.head.revision)
             if shared and shared.hash == backup.head.hash and head.revision > shared.revision:

@@ -129,6 +129,16 @@ def test_a_thin_view_and_an_empty_one_are_refused(tmp_path):
         back_up(tmp_path / "file", "--data-dir", tmp_path / "typo")
 
 
+@pytest.mark.parametrize("newest", ["view", "validation/view", "alerting/view"])
+def test_the_newest_view_in_a_folder_is_saved_even_if_it_is_a_workers(tmp_path, newest):
+    commits = [writing(a=b"1"), writing(b=b"2")]
+    for name in ("view", "validation/view", "alerting/view"):
+        with folded(tmp_path / name, history(*commits[: 2 if name == newest else 1])):
+            pass
+    saved = back_up(tmp_path / "file", "--data-dir", tmp_path)
+    assert saved["revision"] == 2 and str(tmp_path / newest) in saved["caveat"]
+
+
 def test_a_local_folder_is_read_from_its_log_or_failing_that_from_its_view(tmp_path):
     data, path = tmp_path / "data", tmp_path / "file"
     with running_node(data) as node:

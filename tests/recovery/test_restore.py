@@ -211,6 +211,21 @@ def test_a_view_past_the_backup_is_kept_and_a_follower_notices_the_restore(tmp_p
         assert not restoring.supersedes(log, backup.head.model_copy(update={"hash": "of a fork"}))
 
 
+def test_a_node_started_after_a_restore_says_so_and_asks_for_no_other(tmp_path, caplog):
+    data = tmp_path / "data"
+    with running_node(data) as node:
+        wait_until(lambda: node.core.writer.leading)
+        node.http.delete("/subjects/unknown")  # a heartbeat, which moves the offsets that follow
+        node.http.delete("/subjects/unknown")
+        register(node.http, "saved", '"int"')
+        back_up(tmp_path / "file", "--url", node.url)
+    (data / "log.sqlite").unlink()
+    restore(tmp_path / "file", data)
+    with running_node(data) as node:
+        wait_until(lambda: status(node)["status"] == "ready")
+    assert "is being rebuilt" in caplog.text and "truncated" not in caplog.text
+
+
 def test_a_node_whose_topic_is_deleted_is_backed_up_and_recovers_without_a_restart(tmp_path, kafka):
     with running_node(tmp_path, kafka) as node:
         populate(node.http)
