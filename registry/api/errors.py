@@ -88,7 +88,7 @@ def error_response(
     error: SchemalogError, *, confluent: bool, extra: dict[str, Any] | None = None
 ) -> Response:
     if isinstance(error, ContractRefused):
-        error, extra = error.cause, {"contract": error.index}
+        extra, error = {"contract": error.index}, error.cause
     if isinstance(error, HttpError):
         number, code = error.status, "not_found" if error.status == 404 else "bad_request"
     else:

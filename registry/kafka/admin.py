@@ -211,7 +211,7 @@ class Admin:
             found = self._client.list_groups(group, timeout=TIMEOUT_S)
             if errors := [each.error for each in found if each.error]:
                 raise KafkaException(errors[0])
-        return [member.client_id for each in found for member in each.members]
+        return [str(member.client_id) for each in found for member in each.members]
 
     def committed(
         self, group: str, partitions: Iterable[tuple[str, int]]
