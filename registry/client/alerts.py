@@ -1,15 +1,8 @@
-import logging
-import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from registry.client.calls import Calls
-from registry.client.changes import LONG_POLL_S
-from registry.errors import Unavailable
-
-RETRY_S = 0.5
-
-logger = logging.getLogger("schemalog.client")
 
 
 class AlertCalls(Calls):
@@ -33,19 +26,8 @@ class AlertCalls(Calls):
         )
 
     def _pages(self, page: dict[str, Any], query: dict[str, Any], follow: bool) -> Iterator[dict[str, Any]]:
-        wait_s = min(LONG_POLL_S, self._http.timeout_s / 2) if follow else 0
+        fetch = self._http.long_poll if follow else partial(self._http.call, "GET")
         yield from page["alerts"]
-        lost = False
         while follow or page["more"]:
-            try:
-                page = self._http.call("GET", "/v1/alerts", after=page["cursor"], wait=wait_s, **query)
-            except Unavailable as error:
-                if not follow:
-                    raise
-                if not lost:
-                    logger.warning("%s Still trying; no alert will be missed.", error.message)
-                lost = True
-                time.sleep(RETRY_S)
-            else:
-                lost = False
-                yield from page["alerts"]
+            page = fetch("/v1/alerts", after=page["cursor"], **query)
+            yield from page["alerts"]

@@ -1,5 +1,6 @@
 """Requests to a schemalog server: failover between URLs, safe retries, and read-your-writes."""
 
+import logging
 import os
 import re
 import secrets
@@ -18,6 +19,10 @@ from registry.errors import Refusal, SetupError, Unavailable
 
 DEFAULT_URL = "http://127.0.0.1:8081"
 RETRYABLE = {408, 429, 502, 503, 504}
+LONG_POLL_S = 20
+OUTAGE_PAUSE_S = 0.5
+
+logger = logging.getLogger("schemalog.client")
 
 
 class ApiError(Refusal):
@@ -75,6 +80,18 @@ class Http:
             return response.json() if response.content else None
         except ValueError:
             raise SetupError(f"{shown(response.url)} did not answer with JSON.", "Check the URL.") from None
+
+    def long_poll(self, path: str, **params: object) -> Any:
+        """The next page of a feed, which may be empty. Waits out any outage, and warns of it once."""
+        warned = False
+        while True:
+            try:
+                return self.call("GET", path, wait=min(LONG_POLL_S, self.timeout_s / 2), **params)
+            except Unavailable as error:
+                if not warned:
+                    logger.warning("%s Still trying; nothing will be missed.", error.message)
+                warned = True
+                time.sleep(OUTAGE_PAUSE_S)
 
     def ask_one(self, url: str, path: str, timeout_s: float) -> Any:
         """A GET of one node, with no retry and no failover."""

@@ -1,10 +1,14 @@
-"""What cannot become a request is refused before anything is sent."""
+"""What cannot become a request is refused before anything is sent, and a feed outlasts an outage."""
+
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from registry.dev.ports import free_port
 from registry.errors import Refusal, SetupError
 from schemalog import Client
+from tests.support.nodes import running_node
+from tests.support.waiting import wait_until
 
 
 @pytest.mark.parametrize(
@@ -35,3 +39,17 @@ def test_a_token_that_fits_no_header_is_refused_and_not_shown(token):
 def test_text_that_cannot_be_sent_is_a_refusal(call, cause):
     with Client(f"127.0.0.1:{free_port()}") as client, pytest.raises(Refusal, match=cause):
         call(client)
+
+
+def test_a_follower_of_changes_waits_out_an_outage(tmp_path, caplog):
+    port = free_port()
+    with ThreadPoolExecutor() as pool, Client(f"127.0.0.1:{port}", retries=0) as client:
+        with running_node(tmp_path, port=port):
+            client.register("before", '"int"')
+            feed = client.changes(follow=True)
+            assert next(feed)["revision"] == 1
+        following = pool.submit(next, feed)
+        wait_until(lambda: "Still trying" in caplog.text)
+        with running_node(tmp_path, port=port):
+            client.register("after", '"long"')
+            assert following.result()["revision"] == 2
