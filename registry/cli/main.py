@@ -2,18 +2,38 @@
 
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from registry.cli import alerts, dev, migrate, output, recovery, schema, serve, status, streams, validate
 from registry.errors import SchemalogError
 
+HELP_FLAGS = ["-h", "--help"]
+
+
+class _Commands(TyperGroup):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        _show_flags_bare(self)
+        return super().main(*args, **kwargs)
+
+
+def _show_flags_bare(command: Any) -> None:
+    """Typer's help puts `<bool>` after a flag, as if it took a value."""
+    for param in command.get_params(typer.Context(command, help_option_names=HELP_FLAGS)):
+        if getattr(param, "is_flag", False):
+            param.metavar = ""
+    for subcommand in getattr(command, "commands", {}).values():
+        _show_flags_bare(subcommand)
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="A schema registry on Kafka that checks topics and raises alerts.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": HELP_FLAGS},
 )
 app.add_typer(dev.app)
 app.add_typer(serve.app)
