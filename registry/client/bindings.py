@@ -5,7 +5,9 @@ from typing import Any
 from registry.client.calls import Calls
 from registry.client.http import segment
 
-_VERSIONED = re.compile(r"(.+)@(latest|[0-9]+(?:(?:\.[0-9]+){1,2}(?:[-+][0-9A-Za-z.+-]+)?)?)", re.DOTALL)
+_VERSIONED = re.compile(
+    r"(.+)@(latest|[0-9]+|[vV]?[0-9]+(?:\.[0-9]+){1,2}(?:[-+][0-9A-Za-z.+-]+)?)", re.DOTALL
+)
 
 
 def split_version(name: str) -> tuple[str, str | None]:

@@ -20,7 +20,10 @@ class InvalidLabel(Refusal):
 @total_ordering
 @dataclass(frozen=True, slots=True)
 class Label:
-    """Ordered as semver orders. `text` is as written; `str()` is the one spelling of all equal labels."""
+    """Ordered as semver orders. `str()` is the one spelling of all equal labels.
+
+    `text` is as written, except that `2` becomes `2.0`: it is shown as NAME@TEXT, and `@2` is a number.
+    """
 
     major: int
     minor: int
@@ -37,6 +40,8 @@ class Label:
                 "Write it like 1.0, 1.2.3 or 2.0.0-rc.1, with points and no leading zeros.",
             )
         major, minor, patch = (int(part or 0) for part in found.groups()[:3])
+        if found[2] is None:
+            return cls.parse(f"{text[: found.end(1)]}.0{text[found.end(1) :]}")
         return cls(major, minor, patch, found[4] or "", text)
 
     def __str__(self) -> str:

@@ -37,6 +37,8 @@ NAMES = {
     "orders@2": ("orders", "2"),
     "orders@latest": ("orders", "latest"),
     "orders@1.10.0-rc.1": ("orders", "1.10.0-rc.1"),
+    "orders@v4.0": ("orders", "v4.0"),
+    "orders@v4": ("orders@v4", None),
     "a@1@2": ("a@1", "2"),
     "postgresql://me@db:5432/orders": ("postgresql://me@db:5432/orders", None),
     "me@10.0.0.1": ("me@10.0.0.1", None),
