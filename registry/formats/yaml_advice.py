@@ -116,7 +116,7 @@ def _indent_slip(lines: list[str], at: int) -> Advice | None:
             if after and len(after[1]) == indent and "-" not in previous[1]:
                 number = next(n for n in reversed(range(at)) if lines[n] == previous.string) + 1
                 cause = f'"{previous[2][:60]}" is indented too far.'
-                return number, cause, f'Indent it by {indent} spaces, like "{key[2][:60]}" below it.'
+                return number, cause, _move(len(previous[1]), indent, f'"{key[2][:60]}" below it')
         others = [found for found in earlier if len(found[1]) != indent] or earlier
         neighbour = (
             previous if len(previous[1]) < indent else min(others, key=lambda k: abs(len(k[1]) - indent))
@@ -126,4 +126,12 @@ def _indent_slip(lines: list[str], at: int) -> Advice | None:
     if wanted == indent:
         return None
     fault = "too far" if indent > wanted else "too little"
-    return at + 1, f"{what} is indented {fault}.", f"Indent it by {wanted} spaces, like {like}."
+    return at + 1, f"{what} is indented {fault}.", _move(indent, wanted, like)
+
+
+def _move(indent: int, wanted: int, like: str) -> str:
+    """Says how far, and not to where: a spec's lines have more spaces in the file than here."""
+    count = abs(indent - wanted)
+    return (
+        f"{'Add' if indent < wanted else 'Remove'} {count} space{'s' * (count > 1)}, to line up with {like}."
+    )

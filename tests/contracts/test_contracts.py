@@ -107,9 +107,9 @@ def test_the_schema_of_a_data_file_is_a_contract(tmp_path, name, write):
 
 MISTAKES = [
     ("meta:", "```yaml\nmeta:", "line 1: .* Markdown"),
-    ("  version", "    version", 'line 3: "version" is indented too far. Indent it by 2 spaces'),
+    ("  version", "    version", 'line 3: "version" is indented too far. Remove 2 spaces'),
     ("  name: parcel\n", "    name: parcel\n", 'line 2: "name" is indented too far'),
-    ("  version", " version", 'line 3: "version" is indented too little. Indent it by 2'),
+    ("  version", " version", 'line 3: "version" is indented too little. Add 1 space'),
     ("  version", "\tversion", "line 3: .* tab"),
     ("version", "verison", 'line 3: .* Did you mean "version"'),
     ("  schema-provider", "schema-provider", 'line 4: .* Indent it under "meta"'),
@@ -132,12 +132,13 @@ def test_a_mistake_names_the_file_the_line_and_the_fix(load, old, new, words):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (PARCEL.replace("    type", "      type"), 'line 8: "type" is indented too far'),
+        (PARCEL.replace("    type", "      type"), 'line 8: "type" is indented too far. Remove 2 spaces'),
+        (PARCEL + "     - name: b\n", "line 9: the entry is indented too far. Remove 3 spaces"),
         (PARCEL.replace("spec: |", "spec:\n").replace("integer", "intger"), "line 9: "),
         ('meta: {name: a, schema-provider: avro}\nspec: |\n\n    {"type":\n     oops}', "line 5, column 6"),
         ('meta: {name: a}\nspec: "- name: a\\n  type: x"', "line 2 of the spec"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_a_mistake_in_the_spec_names_the_line_of_the_file(load, content, words):
     (found,) = load(content)

@@ -11,32 +11,33 @@ from registry.formats.yaml_text import Mistake, clip, suggestion
 
 MAX_DEPTH = 32
 MAX_PRECISION = 76
-_TOKEN = re.compile(r"""\w+|`[^`]*`|"[^"]*"|\S""")
+_TOKEN = re.compile(r"""(?i:date-time)\b|\w+|`[^`]*`|"[^"]*"|\S""")
 _T = TypeVar("_T")
 
 # The first name of each is the one that is written.
 _SPELLINGS: dict[t.Type, str] = {
     t.Boolean(): "boolean, bool",
     t.Integer(bits=8): "tinyint, int8",
-    t.Integer(bits=16): "smallint, int16, short",
-    t.Integer(bits=32): "int, int32",
-    t.Integer(): "integer, bigint, int64, long",
+    t.Integer(bits=16): "smallint, int16, short, int2, smallserial",
+    t.Integer(bits=32): "int, int32, int4, serial",
+    t.Integer(): "integer, bigint, int64, long, bigserial",
     t.Integer(bits=8, signed=False): "uint8, utinyint, tinyint unsigned",
     t.Integer(bits=16, signed=False): "uint16, usmallint, smallint unsigned",
     t.Integer(bits=32, signed=False): "uint32, int unsigned",
     t.Integer(signed=False): "uint64, ubigint, bigint unsigned, integer unsigned",
     t.Float(bits=16): "float16",
-    t.Float(bits=32): "float32, real",
-    t.Float(): "double, number, float, float64, double precision",
-    t.Decimal(precision=38, scale=9): "decimal, numeric",
-    t.String(): "string, text, str, varchar, nvarchar, char, character, character varying",
+    t.Float(bits=32): "float32, real, float4",
+    t.Float(): "double, number, float, float64, float8, double precision",
+    t.Decimal(precision=38, scale=9): "decimal, numeric, dec",
+    t.String(): "string, text, str, varchar, nvarchar, char, character, character varying, "
+    "nchar, varchar2, clob, mediumtext, longtext",
     t.Binary(): "bytes, binary, varbinary, bytea, blob",
     t.Uuid(): "uuid",
     t.Date(): "date",
     t.Time(): "time, time without time zone",
-    t.Timestamp(instant=False): "timestamp, datetime, timestamp_ntz, timestamp without time zone",
+    t.Timestamp(instant=False): "timestamp, datetime, datetime2, timestamp_ntz, timestamp without time zone",
     t.Timestamp(): "timestamptz, timestamp_tz, timestamp_ltz, timestamp with time zone, "
-    "timestamp with local time zone",
+    "timestamp with local time zone, datetimeoffset, date-time",
     t.Duration(): "duration, interval",
     t.Anything(): "json, jsonb, any, variant",
     t.Null(): "null",
@@ -49,7 +50,7 @@ _SPELLINGS: dict[t.Type, str] = {
 _TYPES = {name: type_ for type_, names in _SPELLINGS.items() for name in names.split(", ")}
 _WRITTEN = {type_: names.split(", ")[0] for type_, names in _SPELLINGS.items()}
 _LATER_WORDS = {word for name in _TYPES for word in name.split()[1:]}
-_ELSEWHERE = {"int2": "smallint", "int4": "int", "float4": "real", "float8": "double", "serial": "int"}
+_ELSEWHERE = {"bit": "boolean", "mediumint": "int", "money": "decimal(19,4)", "dict": "map"}
 
 
 def changed(type_: t.Type, **changes: Any) -> t.Type:
@@ -138,7 +139,7 @@ class _Parser:
             self._fail(f'"{token}"' if token else "nothing more")
 
     def _named(self, depth: int) -> t.Type:
-        if not self._tokens[-1].isidentifier():
+        if not self._tokens[-1].replace("-", "").isidentifier():
             self._fail("a type name")
         name = self._tokens.pop().lower() + self._later_words()
         if isinstance(found := _TYPES.get(name), t.List | t.Map | t.Struct | t.Union):
@@ -161,7 +162,7 @@ class _Parser:
         return taken
 
     def _sized(self, name: str, sizes: list[int]) -> t.Type:
-        found = _TYPES[name]
+        found = _TYPES["decimal" if name == "number" and sizes else name]  # Oracle's and Snowflake's
         match found, sizes:
             case _, []:
                 return found

@@ -50,6 +50,8 @@ _HINTS = {
     },
 }
 _MAY_BE_COLUMNS = re.compile(r"""^\s*(?:- |\[)|(?:^|[{,])\s*["']?columns["']?\s*:""", re.I | re.M)
+_SLASHED_PATTERN = re.compile(r"/\^.*/[a-z]*|/.*[^\\]\$/[a-z]*")  # an anchor inside slashes never matches
+_SWALLOWED_KEY = re.compile(r"\s(?:(?:optional|key): ?(?:true|false)|(?:min|max): ?-?[0-9.]+)$", re.I)
 _LOOKS_LIKE_COLUMNS = re.compile(r"(?:[ \t]*+(?:#.*+|---)?\r?\n)*+\s*+(?:-|columns:)", re.I)
 
 
@@ -188,6 +190,9 @@ class _Reader:
         if yaml_text.is_empty(node) or "\b" in pattern:
             hint = "Put it in single quotes, where # and backslashes are plain text."
             raise Mistake(node.line, f"YAML has changed the pattern of {what}.", hint)
+        if _SLASHED_PATTERN.fullmatch(pattern):
+            hint = "Remove them, and any flags after them."
+            raise Mistake(node.line, f"the pattern of {what} is between slashes, so nothing fits it.", hint)
         if self._patterns.get(pattern) is None:
             cause = f"the pattern of {what} is not a regular expression that can be run."
             raise Mistake(node.line, cause, "Check its brackets, and keep repeats such as {1000} small.")
@@ -208,7 +213,19 @@ def _flag(given: dict[str, Node], key: str) -> bool:
 def _doc(given: dict[str, Node]) -> str | None:
     if "doc" not in given or yaml_text.is_empty(given["doc"]):
         return None
-    return text_of(given["doc"], '"doc"', prose=True)
+    node = given["doc"]
+    doc = text_of(node, '"doc"', prose=True)
+    if isinstance(node, Scalar) and node.style in ("", "|", ">") and node.end[0] > node.line:
+        _refuse_swallowed_key(node)
+    return doc
+
+
+def _refuse_swallowed_key(doc: Scalar) -> None:
+    """A key that is indented too far below a doc is, to YAML, the doc's last line."""
+    if _SWALLOWED_KEY.search(doc.text.rstrip()[-100:]):
+        line = doc.end[0] - (bool(doc.style) and doc.end[1] == 0)
+        hint = 'Line it up with "doc", with a space after ":"; or, if it is prose, put the doc in quotes.'
+        raise Mistake(line, 'a key that ends here is read as more of "doc" above it.', hint)
 
 
 def _bounded(type_: t.Type, given: dict[str, Node], what: str) -> t.Type:

@@ -1,10 +1,13 @@
 """The providers of column lists and of the formats that are stored as they are written."""
 
+from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
 from registry.formats import columns, json_text, yaml_text
+from registry.formats.json_schema.nodes import IN_PLACE, KEYWORDS_OF_TYPE
 from registry.formats.providers.base import Provided, provided_type
-from registry.formats.yaml_text import Items, Node, Pairs
+from registry.formats.yaml_text import Items, Mistake, Node, Pairs, clip
 
 # Keys whose values are text even when they look like numbers or null, and keys whose values are data.
 _TEXT_KEYS = frozenset(
@@ -24,6 +27,10 @@ _TEXT_KEYS = frozenset(
     ]
 )
 _DATA_KEYS = frozenset(("default", "const", "enum", "examples"))
+# JSON Schema's keywords that refuse values; those that hold schemas by name; those that hold schemas.
+_CHECKS = {"type", "enum", "const", "dependencies", *IN_PLACE}.union(*KEYWORDS_OF_TYPE.values())
+_NAMED_SCHEMAS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
+_SCHEMAS = {*IN_PLACE, "items", "prefixItems", "contains", "additionalProperties", "propertyNames"}
 
 
 def column(spec: str, name: str) -> Provided:
@@ -35,7 +42,32 @@ def avro(spec: str, name: str) -> Provided:
 
 
 def json_schema(spec: str, name: str) -> Provided:
+    if not yaml_text.STARTS_LIKE_JSON.match(spec):
+        _refuse_misspelled_keywords(yaml_text.document(spec))
     return Provided("JSON", as_json(spec))
+
+
+def _refuse_misspelled_keywords(node: Node) -> None:
+    """JSON Schema passes over a key that it does not know, so a slip would drop a check unseen."""
+    for item in node.items if isinstance(node, Items) else ():
+        _refuse_misspelled_keywords(item)
+    if not isinstance(node, Pairs):
+        return
+    for key, value in node.values.items():
+        if key in _NAMED_SCHEMAS:
+            for named in value.values.values() if isinstance(value, Pairs) else ():
+                _refuse_misspelled_keywords(named)
+        elif key in _SCHEMAS:
+            _refuse_misspelled_keywords(value)
+        elif key not in _CHECKS and not key.startswith(("x-", "$")) and (meant := _meant(key[:100])):
+            hint = f'Did you mean "{meant}"? Start a key of your own with "x-".'
+            raise Mistake(node.keys[key].line, f'JSON Schema has no keyword "{clip(key)}".', hint)
+
+
+@lru_cache(1024)
+def _meant(key: str) -> str | None:
+    near = get_close_matches(key, _CHECKS, n=1, cutoff=0.85)
+    return near[0] if near else next((each for each in _CHECKS if sorted(each) == sorted(key)), None)
 
 
 def protobuf(spec: str, name: str) -> Provided:

@@ -33,6 +33,15 @@ TYPES = {
     "numeric(7)": t.Decimal(precision=7, scale=0),
     "timestamp(3)": t.Timestamp(unit="ms", instant=False),
     "TIMESTAMP(4) WITH TIME ZONE": t.Timestamp(),
+    "NUMBER(10,2)": t.Decimal(precision=10, scale=2),
+    "dec(5)": t.Decimal(precision=5, scale=0),
+    "int4": t.Integer(bits=32),
+    "FLOAT8": t.Float(),
+    "bigserial": t.Integer(),
+    "varchar2(3)": t.String(max_length=3),
+    "datetime2(3)": t.Timestamp(unit="ms", instant=False),
+    "date-time": t.Timestamp(),
+    "list<Date-Time>": t.List(items=t.Timestamp()),
     "binary(16)": t.Binary(length=16),
     "real[3]": t.List(items=t.Float(bits=32), length=3),
     "map<int, list<text?>>": t.Map(keys=t.Integer(bits=32), values=t.List(items=t.String(nullable=True))),
@@ -88,13 +97,20 @@ def test_the_columns_type_decides_how_a_scalar_is_read():
     }
 
 
+@pytest.mark.parametrize(
+    "doc", ["max: 5 is a guess", "In kg.\n    type: as on the label", "See\n    note: x"]
+)
+def test_a_doc_may_speak_of_keys(doc):
+    assert columns.to_type(column("type: int", "doc: |", f"  {doc}")).fields[0].doc.startswith(doc[:3])
+
+
 BOMB = "- &a0 [x, x]\n" + "".join(f"- &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 MISTAKES = [
     (column("type: strnig"), 2, 'Did you mean "string"'),
     (column("type: int", "optinal: true"), 3, 'Did you mean "optional"'),
     (column("type: int", "nullable: true"), 3, "optional: true"),
-    (column("  type: int"), 2, "indented too far. Indent it by 2 spaces"),
-    ("- name: a\n type: int\n", 2, "indented too little. Indent it by 2 spaces"),
+    (column("  type: int"), 2, "indented too far. Remove 2 spaces, to line up with"),
+    ("- name: a\n type: int\n", 2, "indented too little. Add 1 space, to"),
     ("- name: a\ntype: int\n", 2, "indented too little"),
     (column("type: int") + " - name: b\n", 3, "indented too far"),
     ("- name: a\n\ttype: int\n", 2, "tab"),
@@ -110,6 +126,11 @@ MISTAKES = [
     (column("type: string", r'pattern: "\d+"'), 3, "single quotes"),
     (column("type: string", "pattern: [a-z]+"), 3, "single quotes"),
     (column("type: string", "pattern: (a"), 3, "regular expression"),
+    (column("type: string", "pattern: /^a+/"), 3, "slashes"),
+    (column("type: string", "pattern: '/[a-z]$/i'"), 3, "slashes"),
+    (column("type: int", "doc: In kg.", "  optional:true"), 4, 'more of "doc"'),
+    (column("type: int", "doc: |", "  In kg.", "  optional: true"), 5, 'more of "doc"'),
+    (column("type: int", "doc: >", "  In kg.", "", "  max: 5"), 6, 'more of "doc"'),
     (column("type: string", "default: #fff"), 3, "blank"),
     (column("type: string", "default: null"), 3, "optional"),
     (column("type: string", "enum: [a]", "default: b"), 4, "does not fit"),

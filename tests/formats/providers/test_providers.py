@@ -148,3 +148,22 @@ def test_a_broken_plugin_names_its_package_and_harms_no_other(installed_plugin):
             provide(name, "a,b", "a")
     assert list(columns.fields(stored_type(provide("header", "a,b", "a")))) == ["a", "b"]
     assert provide("avro", '"int"', "a").format == "AVRO"
+
+
+@pytest.mark.parametrize(
+    ("spec", "line", "meant"),
+    [
+        ("type: object\nrequried: [a]", 2, "required"),
+        ("properties:\n  a:\n    maxlength: 3", 3, "maxLength"),
+        ("anyOf:\n  - items:\n      tpye: string", 3, "type"),
+        ("$defs:\n  a: {additional_properties: false}", 2, "additionalProperties"),
+    ],
+)
+def test_a_misspelled_keyword_in_a_yaml_json_schema_is_refused(spec, line, meant):
+    with pytest.raises(InvalidSchema, match=f'At line {line}: .* Did you mean "{meant}"'):
+        provide("json-schema", spec, "a")
+
+
+def test_names_data_and_annotations_in_a_yaml_json_schema_are_not_keywords():
+    spec = "properties: {requried: {}}\ndefault: {tpye: 1}\nexample: 1\nx-type: a\ntitle: a\nnullable: true"
+    assert '"requried"' in provide("json-schema", spec, "a").text
