@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from registry.cli import options, output
+from registry.cli.completion import schema_names
 
 Json = Mapping[str, Any]
 Payload = Literal["framed", "json", "xml", "avro", "protobuf", "arrow", "parquet"]
@@ -24,7 +25,11 @@ Topic = Annotated[str, typer.Argument(metavar="TOPIC", help="The Kafka topic.", 
 def apply(
     name: Annotated[
         str,
-        typer.Argument(metavar="NAME[@VERSION]", help="A bare name admits every version; @VERSION pins one."),
+        typer.Argument(
+            metavar="NAME[@VERSION]",
+            help="A bare name admits every version; @VERSION pins one.",
+            autocompletion=schema_names,
+        ),
     ],
     topic: Topic,
     also: Annotated[
@@ -81,7 +86,9 @@ def apply(
 
 @app.command()
 def remove(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="The subject that was applied.")],
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="The subject that was applied.", autocompletion=schema_names)
+    ],
     topic: Topic,
     url: options.Url = None,
     as_json: options.AsJson = False,

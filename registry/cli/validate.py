@@ -10,8 +10,8 @@ from typing import IO, TYPE_CHECKING, Annotated
 import typer
 
 from registry.cli import output
+from registry.cli.completion import schema_names
 from registry.cli.options import AsJson, Url
-from registry.errors import Refusal
 
 if TYPE_CHECKING:
     from registry.payloads.files.model import Report
@@ -34,16 +34,25 @@ def _option(help_text: str, metavar: str) -> typer.models.OptionInfo:
     return option
 
 
+def _names_first(context: typer.Context, incomplete: str) -> list[str]:
+    """Where nothing is offered, the shell offers files."""
+    is_past_the_name = context.params.get("arguments") or context.params.get("config")
+    return [] if is_past_the_name else schema_names(context, incomplete)
+
+
 @app.command(epilog=_EXAMPLES)
 def validate(
     arguments: Annotated[
         list[str],
         typer.Argument(
-            metavar="[NAME[@VERSION]] FILE", help="The schema, and the file or - for standard input."
+            metavar="[NAME[@VERSION]] FILE",
+            help="The schema, and the file or - for standard input.",
+            autocompletion=_names_first,
         ),
     ],
     config: Annotated[
-        Path | None, typer.Option(help="A contract or schema file to use instead of a registered name.")
+        Path | None,
+        typer.Option("--config", "-c", help="A contract or schema file to use instead of a registered name."),
     ] = None,
     format: Annotated[
         str | None, _option("json, jsonl, csv, xml, avro, parquet, arrow, protobuf or framed.", "FORMAT")
@@ -55,6 +64,13 @@ def validate(
     date_order: Annotated[str | None, _option("CSV: how to read 01/02/2024.", "dmy|mdy|ymd")] = None,
     element: Annotated[str | None, _option("XML: the element that is one record.", "NAME")] = None,
     max_errors: Annotated[int, typer.Option(min=1, help="How many errors to list. All are counted.")] = 100,
+    payload: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ENCODING",
+            help="The file is one record of a topic, read as a binding with this --payload reads it.",
+        ),
+    ] = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
@@ -68,8 +84,9 @@ def validate(
     if len(names) > 1 or not (names or config):
         raise typer.BadParameter("Give a schema's name and one file, or --config CONTRACT and one file.")
     listed = [name.strip() for name in columns.split(",")] if columns else None
+    given = (format, encoding, delimiter, listed, decimal, date_order, element, max_errors, payload)
     try:
-        options = Options(format, encoding, delimiter, listed, decimal, date_order, element, max_errors)  # type: ignore[arg-type]
+        options = Options(*given)  # type: ignore[arg-type]
     except UnclearFile as error:
         raise typer.BadParameter(str(error)) from None
     shown = "standard input" if file == "-" else file
@@ -79,7 +96,7 @@ def validate(
             try:
                 report = check_file(stream, target, options, name=file, on_progress=on_progress)
             except UnclearFile as error:
-                raise Refusal(f"{shown}: {error.message}", error.hint) from None
+                raise UnclearFile(f"{shown}: {error.message}", error.hint) from None
     if as_json:
         output.print_json(report.as_json())
     else:

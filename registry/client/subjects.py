@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from registry.client.bindings import split_version
 from registry.client.calls import Calls
-from registry.client.http import ApiError, segment
+from registry.client.http import ApiError, Http, segment
 from registry.errors import Refusal
 
 if TYPE_CHECKING:
@@ -31,10 +31,10 @@ class SubjectCalls(Calls):
         return self._send_contracts("/v1/contracts/check", _contracts(sources, name))
 
     def list_schemas(self, prefix: str = "", *, deleted: bool = False) -> Iterator[Json]:
-        return self._listed("/v1/subjects", "subjects", prefix=prefix, deleted=deleted)
+        return listed(self._http, "/v1/subjects", "subjects", prefix=prefix, deleted=deleted)
 
     def list_versions(self, subject: str, *, deleted: bool = False) -> Iterator[Json]:
-        return self._listed(f"{_subject_path(subject)}/versions", "versions", deleted=deleted)
+        return listed(self._http, f"{_subject_path(subject)}/versions", "versions", deleted=deleted)
 
     def describe_schema(self, name: str) -> Json:
         """One version with its posted `text`, `fields` and `used_by`, and its subject's `versions`."""
@@ -85,14 +85,6 @@ class SubjectCalls(Calls):
         """With None, the subject inherits its level again."""
         return dict(self._http.call("PUT", f"{_subject_path(subject)}/compatibility", {"level": level}))
 
-    def _listed(self, path: str, key: str, **params: object) -> Iterator[Json]:
-        after = None
-        while True:
-            page = self._http.call("GET", path, after=after, limit=PAGE_SIZE, **params)
-            yield from page[key]
-            if (after := page["next"]) is None:
-                return
-
     def _send_contracts(self, path: str, contracts: Sequence["Contract"]) -> list[Json]:
         bodies = [
             {**_spec(each), "name": each.name, "label": each.version, "compatibility": each.compatibility}
@@ -104,6 +96,15 @@ class SubjectCalls(Calls):
             result | {"file": str(each.path), "losses": [*map(dict, each.losses), *result["losses"]]}
             for each, result in zip(contracts, results, strict=True)
         ]
+
+
+def listed(http: Http, path: str, key: str, **params: object) -> Iterator[Json]:
+    after = None
+    while True:
+        page = http.call("GET", path, after=after, limit=PAGE_SIZE, **params)
+        yield from page[key]
+        if (after := page["next"]) is None:
+            return
 
 
 def _subject_path(subject: str) -> str:

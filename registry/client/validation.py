@@ -13,6 +13,7 @@ from registry.client.calls import Calls
 from registry.client.http import Http, segment
 from registry.client.resolver import Resolver, source_of
 from registry.client.schemas import RegisteredSchema
+from registry.client.subjects import listed
 from registry.errors import Refusal
 from registry.formats.base import ROOT_PATH, BadPayload, InvalidSchema, Schema
 from registry.payloads.files.model import (
@@ -21,6 +22,7 @@ from registry.payloads.files.model import (
     DecimalMark,
     FileFormat,
     Options,
+    RecordPayload,
     Report,
 )
 from registry.payloads.framing import SchemaRef
@@ -46,6 +48,7 @@ class ValidationCalls(Calls):
         date_order: DateOrder | None = None,
         element: str | None = None,
         max_errors: int = DEFAULT_MAX_ERRORS,
+        payload: RecordPayload | None = None,
     ) -> Report:
         """Checks a path, bytes or a binary file against NAME[@VERSION], or against the contract in `config`.
 
@@ -53,7 +56,9 @@ class ValidationCalls(Calls):
         """
         from registry.payloads.files.checking import check_file
 
-        options = Options(format, encoding, delimiter, columns, decimal, date_order, element, max_errors)
+        options = Options(
+            format, encoding, delimiter, columns, decimal, date_order, element, max_errors, payload
+        )
         with open_data(data) as stream:
             target = find_target(self._http, name, config)
             return check_file(stream, target, options, name=str(getattr(stream, "name", "")))
@@ -94,10 +99,22 @@ def _registered(http: Http, name: str) -> "Target":
         if ref in (stored.id, stored.guid):
             return schema
         if version is None:
-            return Resolver(http, (subject,), None)(ref)
+            return _of_enabled_version(http, subject, ref)
         raise BadPayload(ROOT_PATH, "schema_not_allowed", f'Schema {ref} is not that of "{name}".')
 
     return Target(schema, found.get("payload"), resolve)
+
+
+def _of_enabled_version(http: Http, subject: str, ref: SchemaRef) -> Schema:
+    schema = Resolver(http, (subject,), None)(ref)
+    ids = (
+        [ref] if isinstance(ref, int) else [at["id"] for at in http.call("GET", f"/schemas/guids/{ref}/ids")]
+    )
+    versions = listed(http, f"/v1/subjects/{segment(subject)}/versions", "versions", deleted=True)
+    if not any(each["id"] in ids and each["state"] != "disabled" for each in versions):
+        reason = f'Schema {ref} is not an enabled version of "{subject}".'
+        raise BadPayload(ROOT_PATH, "schema_not_allowed", reason)
+    return schema
 
 
 def _in_contract(http: Http, name: str | None, config: str | PathLike[str]) -> "Target":
@@ -113,8 +130,8 @@ def _in_contract(http: Http, name: str | None, config: str | PathLike[str]) -> "
     if label and label != "latest":
         chosen = [each for each in chosen if each.version and Label.parse(each.version) == Label.parse(label)]
     if len({each.name for each in chosen}) != 1:
-        listed = ", ".join(each.name + (f"@{each.version}" if each.version else "") for each in contracts)
-        raise Refusal(f"{config} holds {listed}.", "Name one of them before the file to check.")
+        held = ", ".join(each.name + (f"@{each.version}" if each.version else "") for each in contracts)
+        raise Refusal(f"{config} holds {held}.", "Name one of them before the file to check.")
     contract = chosen[-1]
     try:
         provided = provide(contract.provider, contract.spec, contract.name)

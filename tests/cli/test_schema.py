@@ -216,12 +216,21 @@ def test_names_and_fields_stay_text():
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("tab", ["tab-a"]), ("tab-a@", ["tab-a@1.0"]), ("nothing@", []), ("--url ftp://x tab", [])],
+    [
+        ("schema diff tab", ["tab-a"]),
+        ("schema diff tab-a@", ["tab-a@1.0"]),
+        ("schema diff nothing@", []),
+        ("schema diff --url ftp://x tab", []),
+        ("schema apply tab", ["tab-a"]),
+        ("schema remove tab", ["tab-a"]),
+        ("validate tab", ["tab-a"]),
+        ("validate tab-a tab", []),
+    ],
 )
 def test_the_shell_completes_names_and_versions(monkeypatch, typed, offered):
     create("tab-a", "1.0")
     create("tab-$(b)")
-    words = f"schemalog schema diff {typed}"
+    words = f"schemalog {typed}"
     monkeypatch.setenv("_SCHEMALOG_COMPLETE", "complete_bash")
     monkeypatch.setenv("COMP_WORDS", words)
     monkeypatch.setenv("COMP_CWORD", str(len(words.split()) - 1))

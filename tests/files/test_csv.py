@@ -1,4 +1,5 @@
 import gzip
+import unicodedata
 
 import pytest
 
@@ -36,6 +37,7 @@ SAVED = {
     "quoted newline": (CSV.replace("left, ", "left,\n"), [5, 6]),
     "joined files": (CSV.replace("3,DHL", f"\ufeff{HEADER}\n3,DHL"), [5, 6]),
     "a nul in a text": (CSV.replace("heavy", "heavy\0"), [4, 5]),
+    "decomposed accents": (unicodedata.normalize("NFD", CSV), [4, 5]),
     "gzip": (gzip.compress(CSV.encode()), [4, 5]),
 }
 
@@ -86,6 +88,19 @@ def test_a_value_is_read_by_the_evidence_of_its_whole_column(text, options, bad_
 def test_what_cannot_be_told_is_refused_with_the_way_out(text, words):
     with pytest.raises(UnclearFile, match=words):
         check(text, MEASURES)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("carrier", "Carier", 'The header does not have this required column. Is "Carier" meant to be it?'),
+        ("carrier", "x", "The header does not have this required column."),
+        ("1,DHL", "1,", "This required property is missing."),
+    ],
+)
+def test_a_missing_value_is_blamed_on_the_header_or_on_the_row(old, new, message):
+    error = check(CSV.replace(old, new)).errors[0]
+    assert (error.path, error.message) == ("carrier", message)
 
 
 def test_options_settle_a_missing_header_and_a_code_page():

@@ -64,14 +64,23 @@ def test_the_three_doors_give_one_answer(node, tmp_path):
 
 
 def test_a_contract_file_needs_no_server(contract):
-    good = run("--config", contract, "-", stdin=json.dumps(ROWS[0]))
+    good = run("-c", contract, "-", stdin=json.dumps(ROWS[0]))
     assert (good.exit_code, good.stdout) == (0, "1 valid, 0 invalid.\n")
     assert run("--config", contract, "-", stdin=CSV).stdout.startswith("standard input, line 4: weight: ")
     with Client() as client:
         assert verdict(client.validate(None, CSV.encode(), config=contract)) == VERDICT
 
 
-@pytest.mark.parametrize("arguments", [["-"], ["a", "b", "c"], ["a", "-", "--format", "xls"]])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["-"],
+        ["a", "b", "c"],
+        ["a", "-", "--format", "xls"],
+        ["a", "-", "--payload", "csv"],
+        ["a", "-", "--payload", "json", "--format", "json"],
+    ],
+)
 def test_wrong_arguments_are_a_usage_error(arguments):
     assert run(*arguments).exit_code == 2
 
@@ -98,6 +107,36 @@ def test_a_framed_payload_must_be_of_the_subject_and_the_version(node, which, da
     reply = post(node, body, "count", **({"version": version} if version else {})).json()
     report = node.client.validate(f"count@{version}" if version else "count", body)
     assert (reply["valid"], reply["invalid"]) == (report.valid, report.invalid) == (valid, 1 - valid)
+
+
+def test_a_framed_payload_of_a_disabled_version_is_bad_at_every_door(node):
+    ids = [node.client.register("retired", kind).id for kind in ('"int"', '"long"')]
+    body = b"\0" + ids[0].to_bytes(4) + b"\x02"
+    node.client.disable_schema("retired@1")
+    reply = post(node, body, "retired").json()
+    assert (reply["invalid"], node.client.validate("retired", body).as_json()) == (1, reply)
+
+
+GOOD = json.dumps(ROWS[0]).encode()
+
+
+@pytest.mark.parametrize(
+    ("body", "valid"),
+    [
+        (GOOD, 1),
+        (b"[" + GOOD + b"]", 0),
+        (b"[]", 0),
+        (GOOD * 2, 0),
+        (b"\xef\xbb\xbf" + GOOD, 0),
+        (gzip.compress(GOOD), 0),
+    ],
+    ids=range(6),
+)
+def test_what_is_good_as_a_file_may_be_bad_as_one_record(node, body, valid):
+    reply = post(node, body, payload="json").json()
+    ran = run("a/parcel", "-", "--payload", "json", "--json", "--url", node.url, stdin=body)
+    assert (post(node, body).json()["invalid"], reply["valid"], reply["invalid"]) == (0, valid, 1 - valid)
+    assert json.loads(ran.stdout) == node.client.validate("a/parcel", body, payload="json").as_json() == reply
 
 
 def test_the_route_reads_parquet_in_its_guarded_process(node):

@@ -58,6 +58,11 @@ def test_malformed_json_costs_only_its_record(text, valid, bad_lines):
     assert (report.valid, lines(report), report.stopped_early) == (valid, bad_lines, False)
 
 
+def test_a_syntax_error_in_a_long_record_names_its_own_line():
+    (error,) = check('[\n {"id": 1},\n {"a": "ééééééé",\n  "id": x,\n  "b": 2}\n]', ID).errors
+    assert (error.line, error.message[-9:]) == (3, "(line 4).")
+
+
 def test_records_are_found_wherever_a_window_ends():
     rows = [{"a": "x" * size + '\\"😀', "b": False, "id": 1234567} for size in range(960, 1030)]
     assert verdict(check(json.dumps(rows), ID)) == (70, 0, [])

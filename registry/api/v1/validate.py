@@ -12,6 +12,7 @@ from registry.payloads.files.model import (
     FileFormat,
     Options,
     RecordError,
+    RecordPayload,
     UnclearFile,
 )
 from registry.services import validation
@@ -56,6 +57,9 @@ async def validate(
     date_order: DateOrder | None = None,
     element: Annotated[str | None, Query(description="XML: the element that is one record.")] = None,
     max_errors: Annotated[int, Query(ge=1, le=10_000)] = DEFAULT_MAX_ERRORS,
+    payload: Annotated[
+        RecordPayload | None, Query(description="The body is one record of a topic, read as a binding does.")
+    ] = None,
 ) -> Validation:
     """Checks the body, which is one payload or a whole file. Invalid records are a 200 with their errors."""
     media = Message()
@@ -68,6 +72,6 @@ async def validate(
     declared = "avro" if media.get_content_maintype() == "avro" else _MEDIA_WORDS.get(word)
     listed = [name.strip() for name in columns.split(",")] if columns else None
     encoding = encoding or media.get_content_charset()
-    options = Options(format, encoding, delimiter, listed, decimal, date_order, element, max_errors)
+    options = Options(format, encoding, delimiter, listed, decimal, date_order, element, max_errors, payload)
     report = await validation.validate(core, subject, version, await request.body(), options, declared)
     return Validation.model_validate(report.as_json())

@@ -11,7 +11,15 @@ from registry.formats.text import BadText, open_text
 from registry.formats.types import model as t
 from registry.formats.types.walk import CannotConvert
 from registry.payloads.files import csv_records, json_records, xml_records
-from registry.payloads.files.model import BrokenFile, FileFormat, Options, RecordError, Report, Verdicts
+from registry.payloads.files.model import (
+    BrokenFile,
+    FileFormat,
+    Options,
+    RecordError,
+    RecordPayload,
+    Report,
+    Verdicts,
+)
 from registry.payloads.files.opening import AVRO_MAGIC, HEAD_BYTES, Opened, tell_format
 from registry.payloads.framed import MAX_PAYLOAD_BYTES, FramedPayloads
 from registry.payloads.framing import SchemaRef
@@ -55,9 +63,13 @@ def check_file(
             on_progress(report)
 
     try:
-        opened = Opened(stream, max_unpacked_bytes, tick)
-        format = _format(opened.head, name, options.format, declared, target.payload)
-        for record, (line, fault) in enumerate(_verdicts(opened, format, target, options), 1):
+        if options.payload:
+            verdicts = _one_payload(stream, target, options.payload)
+        else:
+            opened = Opened(stream, max_unpacked_bytes, tick)
+            format = _format(opened.head, name, options.format, declared, target.payload)
+            verdicts = _verdicts(opened, format, target, options)
+        for record, (line, fault) in enumerate(verdicts, 1):
             if fault is None:
                 report.valid += 1
             else:
@@ -112,10 +124,8 @@ def _verdicts(opened: Opened, format: FileFormat, target: Target, options: Optio
             from registry.payloads.files import avro_records
 
             return avro_records.verdicts(opened.stream, schema)
-        case "avro" | "protobuf":
-            return _one_payload(opened, PlainPayloads(schema, format))
-        case "framed":
-            return _one_payload(opened, FramedPayloads(target.resolve))
+        case "avro" | "protobuf" | "framed":
+            return _one_payload(opened.stream, target, format)
         case "parquet" | "arrow":
             from registry.payloads.files import columnar_records
 
@@ -131,12 +141,17 @@ def _takes_arrays(checker: ValueChecker) -> bool:
     return any(isinstance(each, t.List) for each in (root.options if isinstance(root, t.Union) else (root,)))
 
 
-def _one_payload(opened: Opened, payloads: PlainPayloads | FramedPayloads) -> Verdicts:
-    data = opened.stream.read(MAX_PAYLOAD_BYTES + 1)
+def _one_payload(stream: IO[bytes], target: Target, payload: RecordPayload) -> Verdicts:
+    payloads = (
+        FramedPayloads(target.resolve) if payload == "framed" else PlainPayloads(target.schema, payload)
+    )
+    data = bytearray()
+    while len(data) <= MAX_PAYLOAD_BYTES and (more := stream.read(MAX_PAYLOAD_BYTES)):
+        data += more
     if len(data) > MAX_PAYLOAD_BYTES:
         raise BrokenFile(f"The payload has more than {MAX_PAYLOAD_BYTES:,} bytes, which is the limit.")
     try:
-        payloads.check(data, None)
+        payloads.check(bytes(data), None)
     except BadPayload as fault:
         yield None, fault
     else:

@@ -1,9 +1,11 @@
 """Turns CSV rows into the values that a schema's columns describe, and checks them."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import IO, Any
 
@@ -48,15 +50,35 @@ def verdicts(text: IO[str], checker: ValueChecker, options: Options) -> Verdicts
             conventions[index] = convention
         is_null = type_.nullable and len(path) == 1 and path[0] in required
         columns.append(_Column(index, path, type_, _speller(type_, convention), is_null))
+    absent = _absent_columns(required, columns, [name for name in table.header if not names.locate(name)])
     for line, cells in settled(table.rows, conventions):
         try:
             if isinstance(cells, str):
                 raise BadPayload(ROOT_PATH, "malformed_row", cells)
             checker.check(_record(columns, cells))
         except BadPayload as fault:
-            yield line, fault
+            reason = absent(fault.path) if fault.kind == "missing_field" else None
+            yield line, BadPayload(fault.path, fault.kind, reason) if reason else fault
         else:
             yield line, None
+
+
+def _absent_columns(
+    required: set[str], columns: list[_Column], unlisted: list[str]
+) -> Callable[[str], str | None]:
+    """Why a required field is missing, where the header is at fault and not the row."""
+    absent = {path for path in required if not _STEP.search(path)} - {column.path[0] for column in columns}
+    spelled = {loosely(name[:100]): name for name in unlisted}
+
+    @lru_cache(1024)
+    def reason(path: str) -> str | None:
+        if path not in absent:
+            return None
+        near = get_close_matches(loosely(path[:100]), spelled, n=1)
+        hint = f' Is "{clip(spelled[near[0]])}" meant to be it?' if near else ""
+        return f"The header does not have this required column.{hint}"
+
+    return reason
 
 
 def _record(columns: list[_Column], cells: list[str]) -> dict[str, Any]:
@@ -162,6 +184,9 @@ def _speller(type_: t.Type, convention: Convention | None) -> Callable[[str], st
         return number
     if isinstance(type_, t.Boolean):
         return lambda text: spellings.TRUTHS.get(text.lower(), text)
+    if isinstance(type_, t.Enum):  # macOS may save "ö" as "o" and a mark
+        composed = {unicodedata.normalize("NFC", symbol): symbol for symbol in type_.symbols}
+        return lambda text: composed.get(unicodedata.normalize("NFC", text), text)
     if isinstance(type_, t.Time):
         return lambda text: spellings.time_of_day(text) or text
     if convention is None:

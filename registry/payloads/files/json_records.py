@@ -20,6 +20,7 @@ _LONGEST_CUT_TOKEN = 12  # an escaped surrogate pair
 _SPACE = re.compile(r"[ \t\n\x1e]*")  # the last is the separator of RFC 7464
 _TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[\[\]{},]|\n[ \t]*+\{?')
 _STRAY_TEXT = re.compile(r"[ \t]*+[^\n,{\[\x1e][^\n]*")
+_BYTE = re.compile(r"\(byte ([0-9]+)\)")
 _TOO_LARGE = f"The record has more than {MAX_PAYLOAD_BYTES:,} characters, which is the limit."
 _scan = json.JSONDecoder(parse_int=len, parse_float=len).raw_decode
 
@@ -33,9 +34,18 @@ def verdicts(text: IO[str], check: Callable[[bytes], object], *, open_arrays: bo
         try:
             check(record.encode())
         except BadPayload as fault:
-            yield line, fault
+            yield line, _located(fault, record, line)
         else:
             yield line, None
+
+
+def _located(fault: BadPayload, record: str, line: int) -> BadPayload:
+    """Nobody can count bytes through a record of many lines, so a syntax error there gets its own line."""
+    byte = _BYTE.search(fault.reason) if fault.kind == "invalid_json" and "\n" in record else None
+    if not byte:
+        return fault
+    line += record.encode().count(b"\n", 0, int(byte[1]))
+    return BadPayload(fault.path, fault.kind, fault.reason.replace(byte[0], f"(line {line})"))
 
 
 class _Splitter:

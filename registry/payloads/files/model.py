@@ -7,8 +7,10 @@ from typing import Any, Literal, get_args
 
 from registry.errors import Refusal
 from registry.formats.base import BadPayload
+from registry.formats.providers.base import Payload
 
 FileFormat = Literal["json", "jsonl", "csv", "xml", "avro", "parquet", "arrow", "protobuf", "framed"]
+RecordPayload = Literal["framed", Payload]
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
@@ -20,6 +22,8 @@ DEFAULT_MAX_ERRORS = 100
 
 class UnclearFile(Refusal):
     """The file can be read in several ways, or not with these options. No verdict is given."""
+
+    code = "unclear_file"
 
 
 class BrokenFile(Refusal):
@@ -42,11 +46,20 @@ class Options:
     date_order: DateOrder | None = None
     element: str | None = None
     max_errors: int = DEFAULT_MAX_ERRORS
+    payload: RecordPayload | None = None  # the bytes are one record of a topic, and not a file
 
     def __post_init__(self) -> None:
-        for name, kind in (("format", FileFormat), ("decimal", DecimalMark), ("date_order", DateOrder)):
+        kinds = {
+            "format": FileFormat,
+            "decimal": DecimalMark,
+            "date_order": DateOrder,
+            "payload": RecordPayload,
+        }
+        for name, kind in kinds.items():
             if (given := getattr(self, name)) not in (None, *get_args(kind)):
                 raise UnclearFile(f"There is no {name} {given!r}.", f"Use {', '.join(get_args(kind))}.")
+        if self.payload and self.format:
+            raise UnclearFile("Both a format and a payload are given.", "A file has one, a record the other.")
         if self.encoding and not _is_charset(self.encoding):
             raise UnclearFile(
                 f"There is no encoding {self.encoding!r}.", "Use a name such as utf-8 or cp1252."
