@@ -20,7 +20,7 @@ from registry.kafka.admin import Admin, TopicInfo
 from registry.log.commits import Caller, Decision
 from registry.payloads.framing import Part, payload_flag
 from registry.services.core import Core, NeedsKafka
-from registry.services.naming import suggesting
+from registry.services.naming import subject_named, suggesting, version_named
 from registry.subjects import names
 from registry.subjects.entities import SUBJECTS, VERSIONS
 from registry.subjects.errors import SubjectNotFound
@@ -147,7 +147,11 @@ async def known_lags(core: Core, bindings: Sequence[Binding]) -> dict[str, int]:
 
 
 def lags(kafka: Kafka, admin: Admin, bindings: Sequence[Binding]) -> dict[str, int]:
-    """For each topic that exists, the offsets between the validator's committed position and the end."""
+    return {topic: sum(map(len, spans)) for topic, spans in unchecked(kafka, admin, bindings).items()}
+
+
+def unchecked(kafka: Kafka, admin: Admin, bindings: Sequence[Binding]) -> dict[str, list[range]]:
+    """For each topic that exists, by partition, the offsets from the validator's position to the end."""
     topics = admin.topics([binding.topic for binding in bindings])
     partitions = [
         (name, n)
@@ -160,13 +164,12 @@ def lags(kafka: Kafka, admin: Admin, bindings: Sequence[Binding]) -> dict[str, i
     for binding in bindings:
         if isinstance(info := topics[binding.topic], TopicInfo):
             ends = admin.offsets(binding.topic, range(info.partitions), "end")
-            found[binding.topic] = sum(
-                max(
-                    0,
-                    end - positions.next_offset(binding, info.topic_id, n, committed.get((binding.topic, n))),
+            found[binding.topic] = [
+                range(
+                    positions.next_offset(binding, info.topic_id, n, committed.get((binding.topic, n))), end
                 )
-                for n, end in ends.items()
-            )
+                for n, end in sorted(ends.items())
+            ]
     return found
 
 
@@ -177,15 +180,12 @@ def _cluster(core: Core) -> tuple[Kafka, Admin]:
 
 
 def _admit(subjects: Subjects, named: Named) -> Admitted:
-    subject = names.canonical(subjects.unaliased(named.subject))
+    subject = subject_named(subjects, named.subject)
     if subjects.newest(subject) is None:
         raise SubjectNotFound(subject, "Register a schema under that name first.")
     if named.version is None:
         return Admitted(subject=subject)
-    return Admitted(
-        subject=subject,
-        version=subjects.version(subject, names.parse_version_or_label(named.version)).version,
-    )
+    return Admitted(subject=subject, version=version_named(subjects, named.subject, named.version).version)
 
 
 def _payload(

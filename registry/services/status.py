@@ -1,7 +1,8 @@
 """What is running and what is wrong. Every answer comes in bounded time, with or without Kafka."""
 
 import asyncio
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
@@ -13,12 +14,13 @@ from registry.bindings.entities import BINDINGS, Binding
 from registry.bindings.positions import validator_group
 from registry.errors import SchemalogError, Unavailable
 from registry.log.secrets import WrongSecretKey
-from registry.services.bindings import lags
+from registry.services.bindings import unchecked
 from registry.services.core import Core
 from registry.views.table import Model
 
 KAFKA_WAIT_S = 3.0
 NODE_WAIT_S = 2.0
+STANDSTILL_S = 30.0  # longer than a takeover from a dead worker
 NODE_PATH = "/v1/status/node"
 
 OwnState = Literal["ready", "degraded", "starting", "stalled", "stopping"]
@@ -63,6 +65,19 @@ class Survey:
     lags: dict[str, int] = field(default_factory=dict)
     processors: Processors = field(default_factory=Processors)
     trouble: SchemalogError | None = None
+    standing_still: list[str] = field(default_factory=list)  # bound topics
+
+
+class Standstills:
+    """Finds partitions where records wait and the position stays, whatever holds their validator up."""
+
+    def __init__(self) -> None:
+        self._since: dict[tuple[str, int, int], float] = {}  # by topic, partition and position
+
+    def see(self, waiting: Mapping[str, Sequence[range]], now_s: float) -> list[str]:
+        places = [(topic, n, it.start) for topic in waiting for n, it in enumerate(waiting[topic]) if it]
+        self._since = {place: self._since.get(place, now_s) for place in places}
+        return sorted({place[0] for place, since in self._since.items() if now_s - since >= STANDSTILL_S})
 
 
 def own_state(core: Core) -> OwnState:
@@ -102,6 +117,7 @@ class Lookout:
         # A node in trouble leaves the writers' group, and that is when it most needs showing.
         self._known: set[str] = set()
         self._client: httpx.AsyncClient | None = None
+        self._standstills = Standstills()
 
     async def survey(self) -> Survey:
         if self._surveying is None or self._surveying.done():
@@ -176,13 +192,18 @@ class Lookout:
         try:
             candidates = core.log.candidates()
             bindings = self._bindings()
-            found = lags(kafka, admin, bindings) if bindings else {}
+            found = unchecked(kafka, admin, bindings) if bindings else {}
             # A validator joins its group only once there is a topic to read.
             validation = len(admin.group_client_ids(validator_group(kafka))) if found else None
             alerting = len(admin.group_client_ids(kafka.group("alerting")))
         except SchemalogError as error:
             return Survey(candidates, trouble=error)
-        return Survey(candidates, found, Processors(validation=validation, alerting=alerting))
+        return Survey(
+            candidates,
+            lags={topic: sum(map(len, spans)) for topic, spans in found.items()},
+            processors=Processors(validation=validation, alerting=alerting),
+            standing_still=self._standstills.see(found, time.monotonic()),
+        )
 
 
 def _problems(nodes: list[NodeStatus], survey: Survey) -> Iterator[str]:
@@ -202,5 +223,11 @@ def _problems(nodes: list[NodeStatus], survey: Survey) -> Iterator[str]:
             yield f"{count} nodes advertise {url}. Unless one just restarted, check --advertise-url."
     if survey.processors.validation == 0:
         yield "No validator is running, so bound topics are not checked. Start `schemalog streams`."
+    else:
+        for topic in survey.standing_still:
+            yield (
+                f'Records wait in topic "{topic}", and checking has not moved for {STANDSTILL_S:g} s. '
+                "The workers' logs have the reason."
+            )
     if survey.lags and survey.processors.alerting == 0:
         yield "No alerting processor is running, so bad records raise no alerts. Start `schemalog streams`."

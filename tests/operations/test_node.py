@@ -8,6 +8,7 @@ from registry.dev.ports import free_port
 from registry.errors import SetupError
 from registry.log.base import Damage
 from registry.log.secrets import KEY_IN_USE
+from registry.services.status import STANDSTILL_S, Standstills
 from registry.settings import Settings
 from schemalog import Client, Unavailable
 from tests.operations.reading import Scrape, status_command
@@ -50,6 +51,15 @@ def test_a_named_node_that_does_not_answer_is_shown_without_its_password(node):
     assert "hunter2" not in shown.output
     with Client(address) as client, pytest.raises(Unavailable, match="Cannot reach"):
         client.status()
+
+
+def test_a_topic_stands_still_once_records_wait_in_any_partition_whose_position_stays():
+    standstills = Standstills()
+    before = {"idle": [range(5, 5)], "busy": [range(1, 9)], "held": [range(1, 2), range(3, 4)]}
+    after = {"idle": [range(5, 6)], "busy": [range(2, 99)], "held": [range(7, 7), range(3, 8)]}
+    assert standstills.see(before, 0) == standstills.see(before, STANDSTILL_S - 1) == []
+    assert standstills.see(after, STANDSTILL_S) == ["held"]
+    assert standstills.see(after | {"held": [range(7, 7), range(4, 8)]}, STANDSTILL_S + 1) == []
 
 
 def test_an_advertised_url_cannot_hold_a_password():
