@@ -23,7 +23,7 @@ x-environment: &environment
 
 x-node-environment: &node-environment
   <<: *environment
-  # Set your own before the first real secret is stored: it cannot be changed afterwards.
+  # Put your own in .env before the first real secret is stored: it cannot be changed afterwards.
   SCHEMALOG_SECRET_KEY: ${SCHEMALOG_SECRET_KEY:-a-public-key-for-trying-things-out}
 
 x-node-health: &node-health

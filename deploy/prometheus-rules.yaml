@@ -65,7 +65,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "Checking {{ $labels.topic }} is paused. `schemalog alerts` has the reason."
+          summary: "Checking {{ $labels.topic }} is paused. The workers' logs have the reason."
       - alert: SchemalogBindingLags
         expr: max by (job, topic) (schemalog_binding_lag) > 100000
         for: 10m
