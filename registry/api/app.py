@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
+from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.routing import Match
 from starlette.types import ASGIApp
@@ -50,11 +51,12 @@ def create_app(core: Core, measured: metrics.NodeMetrics) -> ASGIApp:
         await forwarder.close()
         await lookout.close()
 
-    app = FastAPI(
+    app = FastAPIOffline(  # /docs runs no script from another site
         title="schemalog",
         summary="The /v1 API. Confluent's API is served at the root.",
         version=version("schemalog"),
         redoc_url=None,
+        static_url="/docs/static",
         redirect_slashes=False,
         lifespan=lifespan,
         exception_handlers={HTTPException: _no_such_route},
@@ -79,5 +81,6 @@ async def _no_such_route(request: Request, error: HTTPException) -> Response:
     response = error_response(refusal, confluent=is_confluent(path))
     if error.status_code == 405:  # the router names the methods of one route only
         routes = [route for route in request.app.routes if route.matches(request.scope)[0] != Match.NONE]
-        response.headers["Allow"] = ", ".join(sorted({name for route in routes for name in route.methods}))
+        allowed = sorted({name for route in routes for name in route.methods})
+        response.headers["Allow"] = ", ".join(allowed or ["GET", "HEAD"])  # none for the files of /docs
     return response

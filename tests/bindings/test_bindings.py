@@ -117,7 +117,7 @@ def test_what_could_loop_or_lose_records_is_refused_and_leaves_nothing_behind(st
         ("order", "t" * 245, {}, "cannot name a topic"),
         ("order", new, {"observe": True, "dlq_topic": "x"}, "only observes"),
         ("missing", new, {}, "Subject 'missing' not found"),
-        ("order@9", new, {}, "Version 9 not found"),
+        ("order@9", new, {}, 'Version 9 not found. "order" has these live versions'),
         ("order", new, {"key": "missing"}, "Subject 'missing' not found"),
     ]
     revision = stack.node.core.replica.head.revision
