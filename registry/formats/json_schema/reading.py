@@ -202,6 +202,8 @@ class _Reader:
             keywords.pop("maxContains", None)
         elif modern:
             keywords.setdefault("minContains", 1)
+        if is_number(step := node.written.get("x-multipleOf", 0)) and step > 0 and node.admits("number"):
+            keywords.setdefault("multipleOf", step)
         if keywords.get("multipleOf", 1) <= 0:
             del keywords["multipleOf"]
             self._note(node, _wrong(node, "multipleOf", "a number above zero"))

@@ -24,6 +24,8 @@ def annotated_scalar(claims: Claims) -> t.Type | None:
         return None
     type = with_null(type, holder.admits("null") and not isinstance(type, t.Null))
     expected, own = scalar_keywords(type), holder.closure("allOf")
+    if "x-multipleOf" in expected and "multipleOf" not in holder.written:
+        expected["multipleOf"] = None  # in force, though not written
     if not holder.keywords.keys() <= expected.keys() or any(
         holder.written.get(k) != expected[k] for k in expected
     ):

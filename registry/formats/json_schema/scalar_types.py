@@ -159,7 +159,8 @@ def _decimal(type: t.Decimal) -> Keywords:
     keywords: Keywords = {"type": ["number", "string"]}
     least, most = type.minimum, type.maximum
     if 0 <= type.scale <= MAX_CHECKED_DIGITS:
-        keywords["multipleOf"] = Decimal(f"1E{-type.scale}")
+        # Not `multipleOf`: validators that divide floats, Confluent's for Python among them, refuse 19.99.
+        keywords["x-multipleOf"] = Decimal(f"1E{-type.scale}")
         if 0 < type.precision <= MAX_CHECKED_DIGITS:
             largest = Decimal(f"{'9' * type.precision}E{-type.scale}")
             least, most = _bounds(type, largest.copy_negate(), largest)

@@ -1,9 +1,11 @@
 """The JSON Schema of a Type enforces that Type on plain JSON."""
 
+import json
 import re
 from decimal import Decimal
 from random import Random
 
+import jsonschema
 import pytest
 
 from registry.formats import parse
@@ -114,3 +116,9 @@ def test_an_annotation_that_the_keywords_contradict_is_not_believed():
         t.Integer(minimum=-128, maximum=1000),
         [t.Loss(path="$", message="The keyword 'x-type' is dropped.")],
     )
+
+
+def test_a_validator_that_uses_floats_takes_every_price():
+    """Confluent's Python serializer checks with this library before it sends."""
+    validator = jsonschema.Draft202012Validator(json.loads(from_type(MONEY, "price")[0]))
+    assert [cents for cents in (*range(2000), 99_999) if not validator.is_valid(cents / 100)] == []
