@@ -19,6 +19,7 @@ from benchmarks.faults.nodes import SERVE, NodeProcess
 from registry.dev.broker import Broker
 from registry.errors import Unavailable
 from registry.kafka import Kafka
+from registry.kafka.admin import explaining
 from registry.log.kafka import KafkaLog
 from registry.log.replica import Replica
 from registry.views.view import View
@@ -26,6 +27,7 @@ from registry.views.view import View
 NODES = 3
 MIXING_CLIENTS = 4
 GIVE_UP_S = 90.0
+BROKER_PAUSE_S = 10.0  # past every session and transaction time-out
 
 
 class Outage(NamedTuple):
@@ -89,19 +91,23 @@ class Run:
         self._await_writes([other for other in self._nodes if other is not node])
         os.kill(node.child.pid, signal.SIGCONT)
 
-    def end_leader(self, end: Callable[[Broker], None]) -> None:
+    def fail_leader(
+        self, fail: Callable[[Broker], None], mend: Callable[[Broker], None] = Broker.start
+    ) -> None:
         """The broker that leads the log's partition. If others remain, writes must resume without it."""
         admin, topic = AdminClient(self._kafka.config()), self._kafka.log_topic
 
         def in_sync() -> bool:
-            return len(admin.list_topics(topic, 30).topics[topic].partitions[0].isrs) == len(self._brokers)
+            with explaining(f'describe topic "{topic}"'):
+                found = admin.list_topics(topic, 30).topics[topic].partitions.get(0)
+            return found is not None and len(found.isrs) == len(self._brokers)
 
         leader_id = admin.list_topics(topic, 30).topics[topic].partitions[0].leader
         broker = next(broker for broker in self._brokers if broker.node_id == leader_id)
-        end(broker)
+        fail(broker)
         if len(self._brokers) > 1:
             self._await_writes(self._nodes)
-        broker.start()
+        mend(broker)
         self._await("the replicas to be in sync", in_sync)
 
     def writer(self) -> NodeProcess:
@@ -176,11 +182,21 @@ class Run:
                 self.history.views.append(final_view(node.url, view, trouble))
 
 
+def _pause(broker: Broker) -> None:
+    os.kill(broker.process.pid, signal.SIGSTOP)
+    time.sleep(BROKER_PAUSE_S)
+
+
+def _wake(broker: Broker) -> None:
+    os.kill(broker.process.pid, signal.SIGCONT)
+
+
 FAULTS: dict[str, Callable[[Run], None]] = {
     "SIGTERM the writer": lambda run: run.end_node(run.writer(), signal.SIGTERM),
     "kill -9 the writer": lambda run: run.end_node(run.writer(), signal.SIGKILL),
     "SIGSTOP the writer": Run.pause_writer,
     "kill -9 another node": lambda run: run.end_node(run.follower(), signal.SIGKILL),
-    "SIGTERM the leading broker": lambda run: run.end_leader(Broker.stop),
-    "kill -9 the leading broker": lambda run: run.end_leader(Broker.kill),
+    "SIGTERM the leading broker": lambda run: run.fail_leader(Broker.stop),
+    "kill -9 the leading broker": lambda run: run.fail_leader(Broker.kill),
+    "SIGSTOP the leading broker": lambda run: run.fail_leader(_pause, _wake),
 }
