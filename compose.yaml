@@ -20,7 +20,7 @@ x-schemalog: &schemalog
 x-environment: &environment
   SCHEMALOG_KAFKA: kafka:29092
   SCHEMALOG_LOG_FORMAT: json
-  # Set your own before the first real secret is stored: it cannot be changed afterwards.
+  # Put your own in .env before the first real secret is stored: it cannot be changed afterwards.
   SCHEMALOG_SECRET_KEY: ${SCHEMALOG_SECRET_KEY:-a-public-key-for-trying-things-out}
 
 x-node-health: &node-health

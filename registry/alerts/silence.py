@@ -22,8 +22,12 @@ class Standing:
     ends: tuple[int, ...] = ()
 
     @property
+    def unchecked(self) -> list[range]:
+        return list(map(range, self.positions, self.ends))
+
+    @property
     def lag(self) -> int:
-        return sum(max(0, end - position) for position, end in zip(self.positions, self.ends, strict=True))
+        return sum(map(len, self.unchecked))
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ class Silence:
         alerts = []
         stuck = [n for n, since_ms in self._waiting_ms.items() if now_ms - since_ms >= STALLED_AFTER_MS]
         if stuck and not self._told:
-            if has_records({n: range(now.positions[n], now.ends[n]) for n in stuck}):
+            if has_records({n: now.unchecked[n] for n in stuck}):
                 alerts.append(_stalled(watched, now, unmoved, now_ms))
                 self._told = set(stuck)
             else:

@@ -47,11 +47,6 @@ def too_large(topic: str, size_limit: int) -> BadPayload:
     return BadPayload(ROOT_PATH, "too_large", reason)
 
 
-def unreadable_headers() -> BadPayload:
-    reason = "The name of a header is not UTF-8, as Kafka requires. The headers are left out here."
-    return BadPayload(ROOT_PATH, "invalid_header", reason)
-
-
 def _varint_bytes(number: int) -> int:
     return number.bit_length() // 7 + 1  # with the sign bit of Kafka's zigzag encoding
 

@@ -12,8 +12,9 @@ from registry.client.schemas import RegisteredSchema, SchemaText, as_text, quali
 from registry.errors import Refusal, SchemalogError
 from registry.formats.base import Schema, Source
 from registry.formats.providers.base import Payload
+from registry.headers import UNREADABLE, headers_of
 from registry.payloads.framed import FramedPayloads
-from registry.payloads.framing import Headers, Part
+from registry.payloads.framing import Headers, Part, unreadable_headers
 
 if TYPE_CHECKING:
     from registry.client.plain import PlainDecoder
@@ -61,7 +62,9 @@ class PayloadCalls(Calls):
             raise SchemalogError(f"This is no record, but an error from Kafka: {message.error()}.")
         else:
             data = message.key() if key else message.value()
-            headers = message.headers() if headers is None else headers
+            headers = headers_of(message) if headers is None else headers
+            if headers is UNREADABLE:
+                raise unreadable_headers()
         if data is None:
             return None
         if isinstance(headers, Mapping):

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from operator import attrgetter, methodcaller
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import NamedTuple
 
 from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
 from registry.errors import Refusal, Unavailable
+from registry.headers import UNREADABLE, headers_of
 from registry.kafka import Kafka
 from registry.kafka.admin import TIMEOUT_S, Admin, explain, explaining
 
@@ -15,10 +16,6 @@ MAX_RECENT_BYTES = 64 * 1024 * 1024
 
 _SILENCE_S = 2 * TIMEOUT_S
 _OUT_OF_RANGE = {KafkaError._AUTO_OFFSET_RESET, KafkaError.OFFSET_OUT_OF_RANGE}
-
-# For a name that is not UTF-8, `headers` sets an error and still returns a half-built list. A plain call,
-# once the interpreter has specialised it, misses the error, and reading that list then crashes the process.
-headers_of = methodcaller("headers")
 
 
 class TopicMissing(Refusal):
@@ -134,9 +131,6 @@ class TopicReader:
 
 
 def _record(message: Message, partition: int, offset: int) -> Record:
-    headers: Any
-    try:
-        headers = headers_of(message) or []
-    except (SystemError, UnicodeDecodeError):
-        headers = None
+    found = headers_of(message)
+    headers = None if found is UNREADABLE else found or []
     return Record(partition, offset, message.timestamp()[1], message.key(), message.value(), headers)

@@ -119,3 +119,8 @@ def _unframed(data: bytes, place: str) -> str:
     if guess and guess.payload:
         reason += f" If it is meant to be plain, apply the schema with {payload_flag(place)} {guess.payload}."
     return reason
+
+
+def unreadable_headers() -> BadPayload:
+    reason = "The name of a header is not UTF-8, as Kafka requires. The headers are left out here."
+    return BadPayload(ROOT_PATH, "invalid_header", reason)

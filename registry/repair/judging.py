@@ -8,7 +8,7 @@ from registry.checking.cutoffs import Cutoffs, Place
 from registry.formats.base import ROOT_PATH, BadPayload
 from registry.kafka.reading import Record
 from registry.log.replica import Replica
-from registry.payloads.framing import Part
+from registry.payloads.framing import Part, unreadable_headers
 from registry.repair.letters import Failure
 
 MARK = "schemalog.replayed"
@@ -36,7 +36,7 @@ class Judge:
         part: Part = "value"
         try:
             if record.headers is None:
-                raise letters.unreadable_headers()
+                raise unreadable_headers()
             part = "key"
             if record.key is None and self._needs_keys:
                 raise BadPayload(ROOT_PATH, "missing_key", "A compacted topic takes no record without a key.")

@@ -30,7 +30,7 @@ from registry.kafka.admin import Admin, TopicInfo
 from registry.log.commits import Caller, Decision
 from registry.payloads.framing import Part, payload_flag
 from registry.services.core import Core, NeedsKafka
-from registry.services.naming import suggesting
+from registry.services.naming import subject_named, suggesting, version_named
 from registry.subjects import names
 from registry.subjects.entities import SUBJECTS, VERSIONS
 from registry.subjects.errors import SubjectNotFound
@@ -196,15 +196,12 @@ def _cluster(core: Core) -> tuple[Kafka, Admin]:
 
 
 def _admit(subjects: Subjects, named: Named) -> Admitted:
-    subject = names.canonical(subjects.unaliased(named.subject))
+    subject = subject_named(subjects, named.subject)
     if subjects.newest(subject) is None:
         raise SubjectNotFound(subject, "Register a schema under that name first.")
     if named.version is None:
         return Admitted(subject=subject)
-    return Admitted(
-        subject=subject,
-        version=subjects.version(subject, names.parse_version_or_label(named.version)).version,
-    )
+    return Admitted(subject=subject, version=version_named(subjects, named.subject, named.version).version)
 
 
 def _payload(

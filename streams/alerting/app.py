@@ -21,12 +21,11 @@ from registry.alerts.topic import RETENTION_MS
 from registry.errors import SetupError
 from registry.log.commits import CHANGES
 from registry.log.replica import Replica
-from registry.views.table import Model
-from streams.alerting.changes import alerts_for
+from streams.alerting.changes import LogPosition, alerts_for, announced_up_to
 from streams.alerting.drift import DriftRows
 from streams.alerting.engine import Engine
 from streams.alerting.grouping import Grouper, TopicState
-from streams.alerting.imports import Import, follow_imports
+from streams.alerting.imports import follow_imports
 
 FLUSH_EVERY_S = 0.2
 STATISTICS_EVERY_S = 5.0
@@ -45,12 +44,6 @@ class Topics:
     changelog: str
     alerts: str
     statistics: str
-
-
-class LogPosition(Model):
-    log_id: str = ""
-    revision: int = 0
-    importing: Import | None = None  # not told yet, since more batches may follow
 
 
 @dataclass
@@ -181,10 +174,7 @@ class Alerting:
 
     async def _announce_changes(self, term: _Term, now_ms: int) -> None:
         head, view = self._replica.head, self._replica.view
-        done = term.log.revision
-        if term.log.log_id != head.log_id:  # restored: go on from the last change that both logs have
-            earlier = CHANGES.scan(view, reverse=True, after=done + 1)
-            done = next((change.revision for change in earlier if change.log_id == term.log.log_id), 0)
+        done = announced_up_to(term.log, head.log_id, view)
         if (head.revision <= done and not term.log.importing) or not self._replica.readable:
             return
         changes = list(islice(CHANGES.scan(view, after=done), CHANGES_PER_FLUSH))
@@ -195,8 +185,8 @@ class Alerting:
             return
         alerts = (alert for change in recent for alert in alerts_for(change, view, self._grouper.source))
         await self._publish(await asyncio.to_thread(lambda: [*summaries, *alerts]))
-        reached = changes[-1] if changes else term.log
-        term.log = LogPosition(log_id=reached.log_id, revision=reached.revision, importing=importing)
+        reached = LogPosition.after(changes[-1]) if changes else term.log
+        term.log = reached.model_copy(update={"importing": importing})
         await self._save(term, {LOG_ROW: term.log.encode()})
 
     def _stored(self, topic: str) -> TopicState:

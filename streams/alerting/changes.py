@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from registry.alerts import events
 from registry.alerts.events import (
@@ -17,15 +17,16 @@ from registry.alerts.events import (
 from registry.errors import SchemalogError
 from registry.formats.base import Field
 from registry.formats.diff import diff as diff_fields
-from registry.log.commits import Change
+from registry.log.commits import CHANGES, Change
 from registry.subjects import names
 from registry.subjects.compatibility import conflicts_with
 from registry.subjects.drafts import Candidate, parse_stored
 from registry.subjects.entities import VERSIONS, Version
 from registry.subjects.reads import Subjects
 from registry.views.state import State
+from registry.views.table import Model
 from streams.alerting import impact
-from streams.alerting.imports import is_import
+from streams.alerting.imports import Import, is_import
 
 MAX_DIFF_FIELDS = 100
 MAX_VERSIONS = 1000
@@ -34,6 +35,27 @@ DEFAULT_SCOPE = ":.:"
 NAMED_IN_SUMMARY = 5
 
 logger = logging.getLogger("schemalog.alerting")
+
+
+class LogPosition(Model):
+    """The last change that was announced."""
+
+    log_id: str = ""
+    revision: int = 0
+    time_ms: int = 0
+    importing: Import | None = None  # not told yet, since more batches may follow
+
+    @classmethod
+    def after(cls, change: Change) -> Self:
+        return cls(log_id=change.log_id, revision=change.revision, time_ms=change.time_ms)
+
+
+def announced_up_to(last: LogPosition, log_id: str, state: State) -> int:
+    """After a restore, the last change that both logs have. A backup can be older than `last`'s log id."""
+    if last.log_id == log_id:
+        return last.revision
+    earlier = CHANGES.scan(state, reverse=True, after=last.revision + 1)
+    return next((it.revision for it in earlier if it.log_id == last.log_id or it.time_ms <= last.time_ms), 0)
 
 
 def alerts_for(change: Change, state: State, source: str) -> Iterator[Alert]:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from confluent_kafka import Message
 
@@ -11,16 +10,14 @@ from registry.checking import letters
 from registry.checking.contracts import Check
 from registry.checking.letters import Causes, Fit, fit
 from registry.formats.base import BadPayload
+from registry.headers import UNREADABLE, headers_of
 from registry.kafka.admin import TopicInfo
-from registry.kafka.reading import headers_of
-from registry.payloads.framing import Headers, Part
+from registry.payloads.framing import Headers, Part, unreadable_headers
 from streams.runner.transactions import Transaction
 from streams.validation.groups import group_of
 
 _RECORD_OVERHEAD_BYTES = letters.BATCH_HEADER_BYTES + 32
 _HEADER_OVERHEAD_BYTES = 10
-
-_UNREADABLE: Any = []
 
 
 @dataclass(frozen=True)
@@ -62,15 +59,10 @@ class Sorter:
         write = self.transaction.writes.append
         valid = self._sinks.valid if self._sinks else None
         topic, room = (valid.topic, valid.size_limit - _RECORD_OVERHEAD_BYTES) if valid else ("", 0)
-        headers: Any
         for record in records:
-            key, value = record.key(), record.value()
-            try:
-                headers = headers_of(record)
-            except (SystemError, UnicodeDecodeError):
-                record.set_headers(headers := _UNREADABLE)  # a second look would get the half-built list
-            if headers is _UNREADABLE:
-                self._refuse(partition, record, None, "value", letters.unreadable_headers())
+            key, value, headers = record.key(), record.value(), headers_of(record)
+            if headers is UNREADABLE:
+                self._refuse(partition, record, None, "value", unreadable_headers())
                 continue
             if check_key is not None and key is not None:
                 try:

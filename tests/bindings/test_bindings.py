@@ -37,6 +37,8 @@ NAMES = {
     "orders@2": ("orders", "2"),
     "orders@latest": ("orders", "latest"),
     "orders@1.10.0-rc.1": ("orders", "1.10.0-rc.1"),
+    "orders@v4.0": ("orders", "v4.0"),
+    "orders@v4": ("orders@v4", None),
     "a@1@2": ("a@1", "2"),
     "postgresql://me@db:5432/orders": ("postgresql://me@db:5432/orders", None),
     "me@10.0.0.1": ("me@10.0.0.1", None),
@@ -115,7 +117,7 @@ def test_what_could_loop_or_lose_records_is_refused_and_leaves_nothing_behind(st
         ("order", "t" * 245, {}, "cannot name a topic"),
         ("order", new, {"observe": True, "dlq_topic": "x"}, "only observes"),
         ("missing", new, {}, "Subject 'missing' not found"),
-        ("order@9", new, {}, "Version 9 not found"),
+        ("order@9", new, {}, 'Version 9 not found. "order" has these live versions'),
         ("order", new, {"key": "missing"}, "Subject 'missing' not found"),
     ]
     revision = stack.node.core.replica.head.revision
