@@ -7,6 +7,7 @@ from registry.views.table import Model
 
 FINDINGS_RETENTION_MS = 7 * 24 * 3600 * 1000
 OTHER = "*"  # stands for the groups, or the causes, that are too many to name
+CHECK_FAILED = "check_failed"  # the stall whose reason is any error's text, and so can quote a record
 
 
 class Sample(Model):

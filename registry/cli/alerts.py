@@ -67,7 +67,7 @@ def tail(
 
 @app.command()
 def show(
-    alert_id: Annotated[str, typer.Argument(help="The alert's id.")],
+    alert_id: Annotated[str, typer.Argument(help="The alert's id, as `list` and `tail` show it.")],
     url: options.Url = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -81,17 +81,19 @@ def show(
 
 
 def describe(alert: dict[str, Any]) -> str:
-    """One line, and a second that says where to find a bad record."""
+    """One line for what happened, and a second for its id and where to find a bad record."""
     data = alert["data"]
     time = datetime.fromisoformat(alert["time"])
     with suppress(OverflowError, ValueError):
         time = time.astimezone()
     kind = alert["type"].removeprefix("schemalog.")
     lines = [f"{time:%Y-%m-%d %H:%M:%S}  {data['severity']:<8} {kind:<15}  {data['summary']}"]
+    details = f"id {alert['id']}"
     match data:
         case {"sample": {"partition": partition, "offset": offset}}:
             kept = f"; dead letters are in {data['dlq_topic']}" if "dlq_topic" in data else ""
-            lines.append(f"{'':21}sample at partition {partition}, offset {offset}{kept}")
+            details += f"; sample at partition {partition}, offset {offset}{kept}"
+    lines.append(f"{'':21}{details}")
     if "proposal" in data:
         lines.append(f"{'':21}a schema is proposed: schemalog schema accept {alert['id']} --dry-run")
     return "\n".join(line.replace("\n", r"\n") for line in lines)

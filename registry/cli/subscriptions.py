@@ -31,7 +31,12 @@ class Form(StrEnum):
 
 Id = Annotated[str, typer.Argument(metavar="SUBSCRIPTION", help="Its id.")]
 Types = Annotated[
-    list[str] | None, typer.Option("--type", help="Such as payload.invalid or schema.changed. Repeatable.")
+    list[str] | None,
+    typer.Option(
+        "--type",
+        help="schema.changed, schema.imported, payload.invalid, payload.recovered, payload.drift, "
+        "binding.stalled or binding.quiet. Repeatable.",
+    ),
 ]
 MinSeverity = Annotated[Severity | None, typer.Option(help="Leave out milder alerts.")]
 

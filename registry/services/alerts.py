@@ -50,7 +50,7 @@ async def by_id(core: Core, alert_id: str) -> ListedAlert:
         raise _behind(feed)
     raise NotFound(
         f"No alert has the id {alert_id!r}.",
-        "Alerts are kept for 30 days; `schemalog alerts list --json` shows their ids.",
+        "Alerts are kept for 30 days; `schemalog alerts list` shows their ids.",
     )
 
 

@@ -1,7 +1,7 @@
 """Binding topics to subjects, and how far the validator has come in them."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -23,7 +23,7 @@ from registry.bindings.entities import (
 )
 from registry.bindings.errors import InvalidBinding
 from registry.bindings.outputs import output_config, unfit
-from registry.errors import SchemalogError
+from registry.errors import SchemalogError, Unavailable
 from registry.formats.providers.base import Payload
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin, TopicInfo
@@ -168,7 +168,20 @@ def lags(kafka: Kafka, admin: Admin, bindings: Sequence[Binding]) -> dict[str, i
 
 
 def standings(kafka: Kafka, admin: Admin, bindings: Sequence[Binding]) -> dict[str, Standing]:
-    """Of each topic that exists."""
+    """Of each topic that exists and may be read."""
+    found = {}
+    for topic, standing in each_standing(kafka, admin, bindings):
+        if isinstance(standing, Unavailable):
+            raise standing
+        if isinstance(standing, Standing):
+            found[topic] = standing
+    return found
+
+
+def each_standing(
+    kafka: Kafka, admin: Admin, bindings: Sequence[Binding]
+) -> Iterator[tuple[str, Standing | SchemalogError]]:
+    """Of each topic that exists. An error that concerns one topic takes the place of its standing."""
     topics = admin.topics([binding.topic for binding in bindings])
     partitions = [
         (name, n)
@@ -177,16 +190,21 @@ def standings(kafka: Kafka, admin: Admin, bindings: Sequence[Binding]) -> dict[s
         for n in range(info.partitions)
     ]
     committed = admin.committed(positions.validator_group(kafka), partitions)
-    found = {}
     for binding in bindings:
-        if isinstance(info := topics[binding.topic], TopicInfo):
-            ends = admin.offsets(binding.topic, range(info.partitions), "end")
+        topic, info = binding.topic, topics[binding.topic]
+        if isinstance(info, SchemalogError):
+            yield topic, info
+        elif info:
+            try:
+                ends = admin.offsets(topic, range(info.partitions), "end")
+            except SchemalogError as error:
+                yield topic, error
+                continue
             nexts = (
-                positions.next_offset(binding, info.topic_id, n, committed.get((binding.topic, n)))
+                positions.next_offset(binding, info.topic_id, n, committed.get((topic, n)))
                 for n in sorted(ends)
             )
-            found[binding.topic] = Standing(info.topic_id, tuple(nexts), tuple(ends[n] for n in sorted(ends)))
-    return found
+            yield topic, Standing(info.topic_id, tuple(nexts), tuple(ends[n] for n in sorted(ends)))
 
 
 def _cluster(core: Core) -> tuple[Kafka, Admin]:
@@ -201,7 +219,13 @@ def _admit(subjects: Subjects, named: Named) -> Admitted:
         raise SubjectNotFound(subject, "Register a schema under that name first.")
     if named.version is None:
         return Admitted(subject=subject)
-    return Admitted(subject=subject, version=version_named(subjects, named.subject, named.version).version)
+    version = version_named(subjects, named.subject, named.version)
+    if version.disabled:
+        raise InvalidBinding(
+            f'"{subject}" has its {version} disabled, so a topic pinned to it would refuse every record.',
+            f"Pin another, leave the version out, or run `schemalog schema enable {subject}@{version.version}`.",
+        )
+    return Admitted(subject=subject, version=version.version)
 
 
 def _payload(

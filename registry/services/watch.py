@@ -17,7 +17,7 @@ from registry.errors import SchemalogError, Unavailable
 from registry.kafka import Kafka
 from registry.kafka.admin import TIMEOUT_S, Admin, explain, explaining
 from registry.kafka.reading import TopicReader
-from registry.services.bindings import standings
+from registry.services.bindings import each_standing
 from registry.services.core import Core
 
 LOOK_EVERY_S = 10.0
@@ -34,6 +34,7 @@ class Watch:
         self._feed = feed
         self._silences: dict[str, Silence] = {}  # by binding id
         self._unsent: dict[tuple[str, str], Alert] = {}  # the newest of each type for each topic
+        self._unreadable: set[str] = set()  # topics, as of the last look
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._keep_looking, name="watch", daemon=True)
 
@@ -67,21 +68,32 @@ class Watch:
         with self._core.replica.read() as state:
             bindings = list(BINDINGS.scan(state))
         self._silences = {each.id: self._silences.get(each.id) or Silence() for each in bindings}
-        found = standings(self._kafka, self._admin, bindings) if bindings else {}
-        now_ms = time_ns() // 1_000_000
+        found = dict(each_standing(self._kafka, self._admin, bindings)) if bindings else {}
+        now_ms, unreadable = time_ns() // 1_000_000, set()
         for binding in bindings:
-            standing = found.get(binding.topic) or Standing()
-            has_records = partial(self._has_records, binding.topic)
-            for alert in self._silences[binding.id].see(
-                self._watched(binding), standing, now_ms, has_records
-            ):
-                self._unsent[alert.type, alert.subject] = alert
+            try:
+                self._see(binding, found.get(binding.topic, Standing()), now_ms)
+            except SchemalogError as error:  # one topic's trouble must not hide another's stall
+                self._silences[binding.id].interrupt()
+                unreadable.add(binding.topic)
+                if binding.topic not in self._unreadable:
+                    logger.warning(
+                        'A stall of topic "%s" cannot be noticed for now. %s', binding.topic, error
+                    )
+        self._unreadable = unreadable
         if self._unsent and not self._stopping.is_set():
             with self._feed.view.lock:  # an earlier writer may have told it
                 news = [each for each in self._unsent.values() if self._feed.fold.offset_of(each.id) is None]
             if news:
                 self._publish(news)
             self._unsent.clear()
+
+    def _see(self, binding: Binding, standing: Standing | SchemalogError, now_ms: int) -> None:
+        if isinstance(standing, SchemalogError):
+            raise standing
+        has_records = partial(self._has_records, binding.topic)
+        for alert in self._silences[binding.id].see(self._watched(binding), standing, now_ms, has_records):
+            self._unsent[alert.type, alert.subject] = alert
 
     def _watched(self, binding: Binding) -> Watched:
         return Watched(

@@ -21,13 +21,14 @@ from registry.alerts.events import (
     Phase,
     clip,
 )
-from registry.alerts.findings import OTHER, Cause, Finding, Stall
+from registry.alerts.findings import CHECK_FAILED, OTHER, Cause, Finding, Stall
 from registry.views.table import Model
 
 MINUTE_MS = 60_000
 SUMMARY_AFTER_MS = (10_000, MINUTE_MS, 5 * MINUTE_MS, 30 * MINUTE_MS, 60 * MINUTE_MS)  # the last repeats
 QUIET_MS = 5 * MINUTE_MS
 STALL_QUIET_MS = 15 * MINUTE_MS
+STALL_OVER_MS = 10_000  # once records are checked again; reports of one stall from many partitions fit in it
 CATCH_UP_MS = 30_000
 MAX_CAUSES = 20  # and as many again with their groups counted together
 
@@ -75,9 +76,11 @@ class Grouper:
     def add(self, state: TopicState, finding: Finding, offset: int, now_ms: int) -> TopicState:
         if state.incarnation == self.incarnation and offset <= state.applied_offset:
             return state
-        if not (finding.causes or finding.stall or state.silent) and all(w.outlived for w in state.windows):
+        stalls = _ending(state.stalls, now_ms) if finding.checked else state.stalls
+        news = finding.causes or finding.stall or state.silent or stalls != state.stalls
+        if not news and all(window.outlived for window in state.windows):
             return state  # as with nearly all clean findings, so that they cost no write
-        state = self.tick(state, now_ms).model_copy(
+        state = self.tick(state.model_copy(update={"stalls": stalls}), now_ms).model_copy(
             update={
                 "incarnation": self.incarnation,
                 "applied_offset": offset,
@@ -170,13 +173,16 @@ class Grouper:
         if kind not in state.stalls:
             if len(state.stalls) >= MAX_CAUSES:
                 return state
+            shown = self.shows_payloads or kind != CHECK_FAILED
+            reason = events.payload_text(stall.reason, shown=shown)
+            why = reason if shown else kind
             data = BindingStalled(
-                summary=events.one_line(f'Checking of topic "{state.topic}" was interrupted: {stall.reason}'),
+                summary=events.one_line(f'Checking of topic "{state.topic}" was interrupted: {why}'),
                 severity="critical",
                 topic=state.topic,
                 subjects=state.subjects,
                 kind=kind,
-                reason=clip(stall.reason),
+                reason=reason,
                 revision=state.revision,
             )
             alert_id = events.stable_id(self.incarnation, state.applied_offset)
@@ -241,6 +247,10 @@ class Grouper:
         if group is None or group == OTHER:
             return group
         return events.payload_text(group, shown=self.shows_payloads, limit=MAX_GROUP_CHARS)
+
+
+def _ending(stalls: dict[str, int], now_ms: int) -> dict[str, int]:
+    return {kind: min(until_ms, now_ms + STALL_OVER_MS) for kind, until_ms in stalls.items()}
 
 
 def _key(cause: Cause) -> Key:

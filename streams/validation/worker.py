@@ -15,7 +15,7 @@ from contextlib import ExitStack, closing, suppress
 
 from confluent_kafka import KafkaError
 
-from registry.alerts.findings import Stall
+from registry.alerts.findings import CHECK_FAILED, Stall
 from registry.bindings.entities import BINDINGS
 from registry.bindings.positions import validator_group
 from registry.errors import SchemalogError, Unavailable
@@ -261,7 +261,7 @@ class Worker:
         except Exception as error:
             if not isinstance(error, SchemalogError):
                 logger.exception('Checking topic "%s" failed', route.binding.topic)
-            self._fail(share, "check_failed", error)
+            self._fail(share, CHECK_FAILED, error)
             return None
         if sorter.causes.count:
             sorter.transaction.add(self._reports.refusals(route.binding, sorter))

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from typer.testing import CliRunner
 
-from registry.alerts.events import SCHEMA_CHANGED
+from registry.alerts.events import SCHEMA_CHANGED, TYPE_PREFIX, TYPES
 from registry.alerts.topic import ensure_alerts_topic
 from registry.cli.alerts import describe
 from registry.cli.main import app
@@ -50,8 +50,13 @@ def test_an_alert_cannot_forge_a_line_of_the_output():
     shown = describe(json.loads(alert("a", summary="one\ntwo", sample=sample, dlq_topic="x\ny")))
     assert [line[21:] for line in shown.split("\n")] == [
         r"info     payload.invalid  one\ntwo",
-        r"sample at partition 1, offset 2; dead letters are in x\ny",
+        r"id a; sample at partition 1, offset 2; dead letters are in x\ny",
     ]
+
+
+def test_the_help_names_every_type():
+    shown = CliRunner().invoke(app, ["alerts", "list", "--help"]).stdout
+    assert [name for name in TYPES if name.removeprefix(TYPE_PREFIX) not in shown] == []
 
 
 def test_the_client_pages_through_history_with_filters(node, topic):
@@ -101,7 +106,7 @@ def test_list_prints_users_text_as_text(node, topic):
     publish(node.core.kafka, alert(topic, subject=topic, summary="[red]\x1b[2J"))
     command = ["alerts", "list", "--subject", topic, "--url", node.url]
     printed = wait_until(lambda: CliRunner().invoke(app, command, catch_exceptions=False).stdout)
-    assert printed[21:] == "info     payload.invalid  [red]\\x1b[2J\n"
+    assert printed[21:] == f"info     payload.invalid  [red]\\x1b[2J\n{'':21}id {topic}\n"
 
 
 def test_tail_shows_recent_alerts_and_follows_through_a_restart(kafka, tmp_path):

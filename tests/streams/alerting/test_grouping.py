@@ -105,6 +105,26 @@ def test_a_stall_is_told_once_for_as_long_as_it_is_reported():
     ]
 
 
+@pytest.mark.parametrize(
+    ("findings", "told_at"),
+    [
+        pytest.param({0: STALL, 30: 5, 31: 5, 45: STALL}, [0, 45], id="again after records were checked"),
+        pytest.param({0: STALL, 1: 5, 2: STALL, 3: 5, 4: STALL}, [0], id="one stall of many partitions"),
+        pytest.param({0: STALL, 30: 0, 60: STALL}, [0], id="a finding with no record is no recovery"),
+    ],
+)
+def test_when_a_stall_is_a_new_one(findings, told_at):
+    found = {at: finding(stall=it) if it is STALL else finding(checked=it) for at, it in findings.items()}
+    assert [second for second, _ in play(found, until_s=HOUR)] == told_at
+
+
+@pytest.mark.parametrize(("kind", "quoted"), [("check_failed", False), ("output_deleted", True)])
+def test_a_stall_that_can_quote_a_record_is_withheld_with_payload_text(kind, quoted):
+    found = finding(stall=Stall(kind=kind, reason="private"))
+    (told,) = Grouper("/test", "first", shows_payloads=False).add(TopicState(topic="t"), found, 0, 0).outbox
+    assert ("private" in str(published(told))) == quoted
+
+
 def test_offsets_of_a_findings_topic_made_again_are_not_taken_for_replays():
     state = GROUPER.add(TopicState(topic="orders"), finding(cause()), 9, 0)
     assert Grouper("/test", "second").add(state, finding(cause()), 0, 0).windows[0].total == 2

@@ -8,6 +8,8 @@ import pytest
 
 from registry.alerts import silence
 from registry.client.http import ApiError
+from registry.errors import Unavailable
+from registry.kafka.admin import Admin
 from registry.services import watch
 from streams import alerting, validation
 from streams.alerting import app, grouping, imports
@@ -94,3 +96,20 @@ def test_a_topic_is_watched_grouped_and_counted_across_a_restart(stack, topic, t
         ("loosened", bound),
         ("loosened", []),  # the subject has its own level by then
     ]
+
+
+def test_a_topic_that_cannot_be_read_hides_no_other_stall(stack, topic, monkeypatch):
+    unreadable, offsets = f"{topic}-leaderless", Admin.offsets
+
+    def failing(admin, name, *args, **options):
+        if name == unreadable:
+            raise Unavailable("The partition has no leader.")
+        return offsets(admin, name, *args, **options)
+
+    for name in (unreadable, topic):
+        create_topic(stack.kafka, name)
+        stack.client.apply_schema("order", name)
+    monkeypatch.setattr(Admin, "offsets", failing)
+    stack.produce(topic, [stack.good()])
+    told = wait_until(lambda: list(stack.client.alerts(types="binding.stalled")))
+    assert [each["subject"] for each in told] == [topic]
