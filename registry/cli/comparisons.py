@@ -1,7 +1,7 @@
 """`schema diff` and `schema convert`."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -48,10 +48,8 @@ def diff(
     if found["identical"]:
         output.say("They are the same schema.")
         return
-    if rows := [
-        (it["change"], it["path"], _shape(it["before"]), _shape(it["after"])) for it in found["changes"]
-    ]:
-        output.print_table(("CHANGE", "FIELD", "BEFORE", "AFTER"), rows)
+    if found["changes"]:
+        print_changes(found["changes"])
     else:
         output.say("The texts differ, but no field's type, requirement or default does.")
     output.say("\n".join(_verdict(found)))
@@ -82,6 +80,11 @@ def convert(
         sys.stdout.buffer.write(converted["text"].encode())
         sys.stdout.buffer.flush()
     warn_of_losses(converted["losses"])
+
+
+def print_changes(changes: Iterable[Json]) -> None:
+    rows = [(it["change"], it["path"], _shape(it["before"]), _shape(it["after"])) for it in changes]
+    output.print_table(("CHANGE", "FIELD", "BEFORE", "AFTER"), rows)
 
 
 def _shape(field: Json | None) -> str | None:

@@ -91,7 +91,7 @@ def list_letters(
     if cursor:
         output.warn(f"There are more. Go on with --after {cursor}.")
     if not (causes or letters):
-        output.warn("No dead letters.")
+        output.warn(_none_found(filters))
 
 
 @app.command()
@@ -137,9 +137,17 @@ def replay(
     for outcome, words in _LEFT.items():
         if report[outcome]:
             output.say(f"{report[outcome]:,} {words}.")
+    if not (count or any(report[outcome] for outcome in _LEFT)):
+        output.warn(_none_found(filters))
     if report["causes"]:
         output.say()
         _print_causes(report["causes"], ("count",))
+
+
+def _none_found(filters: "LetterFilters") -> str:
+    if any(filters.values()):
+        return "No dead letters match. `schemalog dlq list` without filters shows their kinds and paths."
+    return "No dead letters."
 
 
 def _print_causes(causes: Sequence[dict[str, Any]], counts: Sequence[str]) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from registry.cli import contracts, options, output
+from registry.cli import comparisons, contracts, options, output
 from registry.errors import Refusal
 
 app = typer.Typer()
@@ -33,7 +33,9 @@ def accept(
         output.print_json(result)
         return
     if dry_run:
-        output.say(result["spec"])
+        output.say(result["spec"].rstrip("\n") + "\n")
+    if result["changes"]:
+        comparisons.print_changes(result["changes"])
     output.say("\n".join(contracts.in_words(result, done=not dry_run)))
     contracts.warn_of_losses(result["losses"])
     if result["pinned"]:

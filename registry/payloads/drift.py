@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import Any, Literal
 
@@ -11,9 +12,10 @@ from registry.formats.base import ROOT_PATH, BadPayload, Schema
 from registry.formats.json_schema import JsonSchema
 from registry.formats.types import model as t
 from registry.formats.types import walk
+from registry.formats.types.values import integer_range
 from registry.payloads.dialects import dialect_of
 from registry.payloads.inference import is_data
-from registry.payloads.values import ValueChecker
+from registry.payloads.values import ValueChecker, from_text
 from registry.payloads.xml_text import read_element
 from registry.payloads.xml_values import XmlValues
 
@@ -73,6 +75,7 @@ class Shape:
             self._read = lambda data: dialect.respell(msgspec.json.decode(data))
         self._names = {each.name for each in self.type.fields} if isinstance(self.type, t.Struct) else None
         self._optional_fields = 0
+        self._is_xml = encoding == "xml"
         self._visit = self._visitor(self.type, ())
 
     def compare(self, data: bytes) -> Differences | None:
@@ -99,13 +102,18 @@ class Shape:
             if classes.count(holder) == 1 and (visit := self._inside(option, steps))
         }
 
+        if classes.count(int) == 1 and (most := next(filter(None, map(_greatest_held, options)), None)):
+            inside[int] = partial(_visit_integer, most, steps)
+        reads_numbers = self._is_xml and int in allowed
+
         def visit_value(value: Any, differences: Differences) -> None:
             its = type(value)
             if its in inside:
                 inside[its](value, differences)
             elif its not in allowed and its in _JSON_CLASSES:
-                is_whole = its is float and value.is_integer()
-                if not (is_whole and int in allowed):
+                if reads_numbers and its is str:  # XML leaves a fraction in an integer's place as text
+                    value = from_text(t.Float(), value)
+                if not (its is float and value.is_integer() and int in allowed):
                     differences.add("changed_type", steps, value)
 
         return visit_value
@@ -152,6 +160,18 @@ class Shape:
                 )
 
         return visit_fields
+
+
+def _greatest_held(type_: t.Type) -> int | None:
+    """By an integer that has only its bits for a limit."""
+    if isinstance(type_, t.Integer) and type_.maximum is None and type_.allowed is None:
+        return integer_range(type_)[1] if type_.bits < 64 else None
+    return None
+
+
+def _visit_integer(most: int, steps: Steps, value: int, differences: Differences) -> None:
+    if most < value < 2**63:
+        differences.add("changed_type", steps, value)
 
 
 def path_of(steps: Iterable[str | None]) -> str:

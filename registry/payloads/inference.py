@@ -104,6 +104,8 @@ def _joined(first: t.Type, second: t.Type) -> t.Type:
     match first, second:
         case _ if first == second:
             return first
+        case t.Integer(), t.Integer() if first.signed or first.bits < 64:
+            return first.model_copy(update={"bits": 64, "signed": True})
         case t.Integer() | t.Float(), _:
             return t.Float(minimum=first.minimum, maximum=first.maximum)
         case t.Timestamp(), t.Timestamp():

@@ -52,7 +52,8 @@ def from_json(texts: Iterable[bytes | None], name: str) -> Inferred:
             f"None of the {samples.skipped:,} records is plain JSON."
             if samples.skipped
             else "There are no records.",
-            "A schema is inferred from JSON or CSV; framed records name a registered one already.",
+            "A schema is inferred from JSON, or a CSV file. For XML, write a column list; framed records "
+            "name a registered schema already.",
         )
     return Inferred(contract_text(type_, name), samples.records, samples.skipped)
 

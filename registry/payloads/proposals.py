@@ -154,6 +154,8 @@ class _JsonSchema:
             key in ("enum", "const", "$ref", "x-type") or key.endswith("Of") for key in old
         ):
             return {"anyOf": [old, other]}
+        if found.kind == "integer" and "integer" in _listed(old["type"]):
+            raise _OutOfReach  # it has outgrown bounds that the author wrote
         names = dict.fromkeys([*_listed(old["type"]), *_listed(other["type"])])
         if "number" in names:
             names.pop("integer", None)
@@ -215,7 +217,7 @@ class _Avro:
             self._option(holder, "fields")["fields"].remove(parent)
             return
         found = [] if change.found.kind == "null" else self._branches(settled(change.found), change.steps)
-        if "double" in found:
+        if "double" in found or "long" in found:
             old = [each for each in old if each not in ("int", "long")]
         branches = old + found
         if (change.action == "loosen" or change.found.nullable) and "null" not in branches:

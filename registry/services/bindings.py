@@ -222,8 +222,8 @@ def _admit(subjects: Subjects, named: Named) -> Admitted:
     version = version_named(subjects, named.subject, named.version)
     if version.disabled:
         raise InvalidBinding(
-            f'"{subject}" has its {version} disabled, so a topic pinned to it would refuse every record.',
-            f"Pin another, leave the version out, or run `schemalog schema enable {subject}@{version.version}`.",
+            f'A topic cannot be pinned to {version} of "{subject}", which is disabled.',
+            f"Name another version or none, or run `schemalog schema enable {subject}@{version.version}`.",
         )
     return Admitted(subject=subject, version=version.version)
 

@@ -8,6 +8,7 @@ from registry.alerts.events import PAYLOAD_DRIFT, Alert, PayloadDrift
 from registry.alerts.feed import Selection
 from registry.bindings.entities import BINDINGS
 from registry.errors import Refusal
+from registry.formats.diff import FieldDiff, diff
 from registry.log.commits import Caller
 from registry.log.group import Decide
 from registry.services import alerts
@@ -16,6 +17,8 @@ from registry.services.core import Core
 from registry.subjects import accepting, create
 from registry.subjects.accepting import Proposed
 from registry.subjects.create import AllCreated, Step
+from registry.subjects.drafts import parse_stored
+from registry.subjects.entities import VERSIONS
 from registry.subjects.reads import Subjects
 from registry.views.state import State
 
@@ -30,6 +33,7 @@ class Accepted(Result):
     topic: str
     provider: str
     spec: str
+    changes: list[FieldDiff]  # from the version before, if one is created
     pinned: bool  # the topic's binding names another version, so this one has no effect there yet
 
 
@@ -43,7 +47,7 @@ async def accept(core: Core, caller: Caller, alert_id: str, label: str | None) -
         return partial(create.decide, subjects, tuple(steps))
 
     outcome = await core.prepare_and_commit(caller, AllCreated, prepare, turn=proposed.subject)
-    return await core.read(partial(_accepted, topic, proposed, outcome, steps))
+    return await core.study(partial(_accepted, topic, proposed, outcome, steps))
 
 
 async def check(core: Core, alert_id: str, label: str | None) -> Accepted:
@@ -66,6 +70,11 @@ def _accepted(
 ) -> Accepted:
     [created], binding = outcome.results, BINDINGS.get(state, topic)
     pins = [each.version for each in binding.value if each.subject == created.subject] if binding else []
+    candidate = steps[0].candidate if steps and created.result == "created" else None
+    before = VERSIONS.get(state, created.subject, created.previous_version or proposed.version)
+    changes = []
+    if candidate and before:
+        changes = diff(parse_stored(Subjects(state), before), candidate.schema, as_columns=True)
     return Accepted(
         **dict(created),
         losses=steps[0].losses if steps else (),
@@ -73,6 +82,7 @@ def _accepted(
         topic=topic,
         provider=proposed.provider,
         spec=proposed.spec,
+        changes=changes,
         pinned=bool(pins) and {None, created.version}.isdisjoint(pins),
     )
 

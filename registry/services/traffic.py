@@ -10,8 +10,8 @@ from threading import BoundedSemaphore
 from typing import TypeVar
 
 from registry import formats
-from registry.bindings.decisions import check_name
-from registry.bindings.entities import BINDINGS, PayloadChoice
+from registry.bindings.decisions import binding_behind, check_name
+from registry.bindings.entities import PayloadChoice
 from registry.checking.trial import Trial, try_schema
 from registry.errors import NotFound, Overloaded
 from registry.formats.base import ROOT_PATH, BadPayload, Schema
@@ -53,7 +53,7 @@ async def check(
         subject = subject_named(subjects, contract.name)
         with create.about(0):
             candidate, traits, _ = create.provide(subjects, subject, contract)
-        binding = BINDINGS.get(state, topic)
+        binding = binding_behind(state, topic)
         return candidate.schema, binding.payload if binding else traits.payload, names.context_of(subject)
 
     await core.catch_up_if_possible()

@@ -45,7 +45,12 @@ def plan(subjects: Subjects, proposed: Proposed, label: str | None = None) -> St
     contract = Contract(subject, proposed.provider, proposed.spec, label, subjects.schema_of(base).references)
     labels = [Label.parse(each.label) for each in versions if each.label]
     if label or not labels:
-        return _step(subjects, contract, base)
+        try:
+            return _step(subjects, contract, base)
+        except Incompatible as refusal:
+            fresh = max([1, *(each.major for each in labels)]) + 1
+            hint = f"To break readers on purpose, accept it with --label {fresh}.0."
+            raise Incompatible(subject, refusal.verdict, hint) from None
     major = 1 if latest.major is None else latest.major
     minor = max((each.minor for each in labels if each.major == major), default=0) + 1
     patch = ".0" * (max(labels).text.partition("-")[0].count(".") > 1)

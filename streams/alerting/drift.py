@@ -85,9 +85,10 @@ def alerts_for(state: DriftState, subjects: Subjects, source: str) -> Iterator[A
         alert_id = events.stable_id(state.topic, data.subject, data.version, data.kind, seen_ms, *identity)
         return events.new_alert(source, alert_id, events.PAYLOAD_DRIFT, state.topic, seen_ms, data)
 
-    for place in dict.fromkeys((each.subject, each.version) for each in state.drifts if not each.told):
+    believed = state.believed
+    for place in dict.fromkeys((each.subject, each.version) for each in believed if not each.told):
         if version := VERSIONS.get(subjects.state, *place):
-            drifts = [each for each in state.drifts if (each.subject, each.version) == place]
+            drifts = [each for each in believed if (each.subject, each.version) == place]
             type_, proposed = _proposed(subjects, version, drifts)
             for drift in (each for each in drifts if not each.told):
                 data = _field_drift(state, version, drift, type_at(type_, drift.steps), proposed)

@@ -15,6 +15,7 @@ MAX_WIDENINGS = 3  # of one drift's type, each with an alert
 FORGET_AFTER_MS = 7 * 24 * 3600 * 1000
 OVERTAKEN_MS = 60_000
 EVIDENCE = 20  # an optional field has stopped once it came this often, and was then missed this often
+GAP_FACTOR = 4  # and for this many times the longest gap that it has come back from
 
 
 class Drift(Model):
@@ -38,6 +39,7 @@ class Drift(Model):
 
 class Habit(Presence):
     subject: str
+    longest_gap: int = 0
 
 
 class VersionInUse(Model):
@@ -58,11 +60,18 @@ class DriftState(Model):
     in_use: tuple[VersionInUse, ...] = ()
 
     @property
+    def believed(self) -> list[Drift]:
+        """Where keys vary, a name counts as a field only once it has come again."""
+        noisy = {(each.subject, each.steps) for each in self.drifts if each.kind == "varying_keys"}
+        return [it for it in self.drifts if not (_is_rare(it) and (it.subject, it.steps[:-1]) in noisy)]
+
+    @property
     def has_news(self) -> bool:
-        return not (all(each.told for each in self.drifts) and all(each.told for each in self.in_use))
+        return not (all(each.told for each in self.believed) and all(each.told for each in self.in_use))
 
     def all_told(self) -> "DriftState":
-        drifts = tuple(each.model_copy(update={"told": True}) for each in self.drifts)
+        told = {each.key: each.model_copy(update={"told": True}) for each in self.believed}
+        drifts = tuple(told.get(each.key, each) for each in self.drifts)
         in_use = tuple(each.model_copy(update={"told": True}) for each in self.in_use)
         return self.model_copy(update={"drifts": drifts, "in_use": in_use})
 
@@ -141,12 +150,12 @@ def _add_sighting(drifts: dict[tuple[str, str, Steps], Drift], blank: Drift, sig
     if new.kind == "new_field" and new.key not in drifts:
         new_fields = [each for each in drifts.values() if each.kind == "new_field"]
         if len(new_fields) >= MAX_NEW_FIELDS:
-            # A name that comes again takes the place of one that did not, so noise cannot hide a real field.
-            rare = next((each for each in new_fields if each.count == 1), None)
-            if rare and sighting.count > 1:
-                del drifts[rare.key]
-            else:
-                new = new.model_copy(update={"kind": "varying_keys", "steps": new.steps[:-1]})
+            varying = sighting.model_copy(update={"kind": "varying_keys", "steps": new.steps[:-1]})
+            _add_sighting(drifts, blank, varying)
+            # The oldest name that came only once makes room, so noise cannot hide a real field.
+            if (rare := next(filter(_is_rare, new_fields), None)) is None:
+                return
+            del drifts[rare.key]
     if new.key not in drifts and len(drifts) >= MAX_DRIFTS:
         return
     drift = drifts.get(new.key, new)
@@ -160,6 +169,10 @@ def _add_sighting(drifts: dict[tuple[str, str, Steps], Drift], blank: Drift, sig
     drifts[new.key] = drift.model_copy(update=update)
 
 
+def _is_rare(drift: Drift) -> bool:
+    return drift.kind == "new_field" and drift.count == 1
+
+
 def _covers(drift: Drift, found: Type) -> bool:
     """A new field is proposed as optional, so a null there is nothing new."""
     if drift.found and drift.kind == "new_field":
@@ -168,8 +181,10 @@ def _covers(drift: Drift, found: Type) -> bool:
 
 
 def _continued(habit: Habit, presence: Presence) -> Habit:
+    gap = habit.absent if habit.present and presence.present else 0
     return habit.model_copy(
         update={
+            "longest_gap": max(habit.longest_gap, gap),
             "present": habit.present + presence.present,
             "records": habit.records + presence.records,
             "absent": presence.absent + (0 if presence.present else habit.absent),
@@ -178,7 +193,7 @@ def _continued(habit: Habit, presence: Presence) -> Habit:
 
 
 def _has_stopped(habit: Habit) -> bool:
-    if habit.present < EVIDENCE:
+    if habit.present < EVIDENCE or habit.absent < GAP_FACTOR * habit.longest_gap:
         return False
     share = habit.present / max(habit.records - habit.absent, 1)
     return share >= 0.5 and habit.absent * share >= EVIDENCE

@@ -9,7 +9,6 @@ import pytest
 from registry.alerts.findings import Finding, Sample
 from registry.bindings.entities import Admitted
 from registry.client.contracts import Contract
-from registry.payloads.drift import MAX_NEW_FIELDS
 from registry.subjects import accepting
 from registry.subjects.compatibility import Incompatible
 from registry.subjects.reads import Subjects
@@ -174,6 +173,37 @@ def test_xml_drifts_too(node):
     assert told(alerts) == [("changed_type", "celsius", "string"), ("new_field", "volts", "string")]
 
 
+def test_in_xml_an_integer_that_meets_a_fraction_becomes_a_double(node):
+    [drift] = Topic(node, encoding="xml").send(b"<r><id>a</id><celsius>1.5</celsius></r>")
+    assert drift.proposal.spec == SENSOR.replace("type: integer", "type: double")
+
+
+@pytest.mark.parametrize(
+    ("provider", "spec", "widens"),
+    [
+        ("column", "- {name: count, type: int32}", True),
+        ("avro", record(count="int"), True),
+        ("column", "- {name: count, type: int32, max: 100}", False),
+        (
+            "json-schema",
+            '{"type": "object", "properties": {"count": {"type": "integer", "maximum": 9}}}',
+            False,
+        ),
+    ],
+)
+def test_a_counter_that_outgrows_its_bits_drifts_and_one_past_a_limit_does_not(node, provider, spec, widens):
+    topic, grown = Topic(node, spec, provider), {"count": 2**31}
+    alerts = topic.send({"count": 1}, grown)
+    assert [topic.accept(each) for each in alerts] == ["1.1"] * widens
+    assert (topic.allows(grown), topic.allows({"count": 0.5})) == (widens, False)
+
+
+def test_producers_that_take_turns_do_not_report_a_field_gone_at_each_turn(node):
+    topic, turn = Topic(node), ([GOOD | {"wind": 1}] * 100, [GOOD] * 30)
+    assert [len(topic.send(*batch)) for batch in turn * 3] == [0, 1, 0, 0, 0, 0]
+    assert told(topic.send(*[GOOD] * 100)) == [("missing_field", "wind", None)]
+
+
 def test_an_optional_field_that_used_to_come_is_missed(node):
     topic = Topic(node)
     assert topic.send(*[GOOD, GOOD | {"wind": 1}, GOOD | {"wind": 1}] * 20) + topic.send(*[GOOD] * 20) == []
@@ -200,8 +230,9 @@ def test_random_keys_neither_grow_state_nor_hide_a_real_field(node):
     for batch in "abcdef":
         alerts += topic.send(*(GOOD | {f"key_{batch}_{number}": 1} for number in range(60)))
         sizes.add(sum(map(len, topic.stored.values())))
-    assert len(alerts) == MAX_NEW_FIELDS + 1 and max(sizes) - min(sizes) < 100
-    assert told(topic.send(*[GOOD | {"volts": 1}] * 2)) == [("new_field", "volts", "integer")]
+    assert told(alerts) == [("varying_keys", "$", None)] and max(sizes) - min(sizes) < 100
+    first, [drift] = (topic.send(GOOD | {"volts": 1}) for _ in range(2))
+    assert (first, drift.path, drift.proposal.covers) == ([], "volts", ("volts",))
 
 
 def test_a_busy_topic_is_sampled_with_its_refused_records_and_a_quiet_one_is_read_whole(node):
@@ -236,7 +267,7 @@ def test_without_labels_a_breaking_proposal_needs_one(node):
     topic = Topic(node, label=None)
     topic.client.set_compatibility(topic.name, "FULL")
     [drift] = topic.send(GOOD | {"celsius": "warm"})
-    with pytest.raises(Incompatible):
+    with pytest.raises(Incompatible, match=r"--label 2\.0"):
         topic.plan(drift)
     assert topic.plan(drift, "2.0").breaks
 

@@ -66,3 +66,10 @@ def test_the_command_counts_what_it_left_out_and_overwrites_nothing(tmp_path):
     assert "from 1 record, leaving out 1" in ok(line).err
     assert 'name: "readings"' in (tmp_path / "out.yaml").read_text()
     assert [run(each).code for each in (line, "schema infer", f"{line} --topic t")] == [1, 2, 2]
+
+
+@pytest.mark.parametrize("cell", ["21.5", "2026-01-02T03:04:05Z"])
+def test_a_first_row_of_readings_is_not_taken_for_the_header(tmp_path, cell):
+    (tmp_path / "bare.csv").write_text(f"d1,{cell},ok\nd2,{cell},ok\n")
+    assert "--columns" in run(f"schema infer {tmp_path}/bare.csv").err
+    assert "from 2 records" in ok(f"schema infer {tmp_path}/bare.csv --columns a,b,c").err

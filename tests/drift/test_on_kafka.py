@@ -67,6 +67,8 @@ def test_drift_is_told_once_and_its_proposal_is_accepted(stack, topic):
 
     accept = stack.client.accept_proposal
     assert accept(first["id"], dry_run=True)["id"] is None
+    preview = ok(f"schema accept {second['id']} --dry-run --url {stack.node.url}").out
+    assert "changed\tcelsius\tinteger, required\t" in preview and "added\tvolts\t" in preview
     results = [accept(each["id"]) for each in (first, second, second, first)]
     assert [(each["result"], each["label"]) for each in results] == [
         ("created", "1.1"),
@@ -106,6 +108,12 @@ def test_a_schema_is_inferred_from_a_topic_and_tried_on_it(stack, topic):
     assert (ran.code, trial["checked"], trial["refused"]) == (1, 3, 2)
     assert [(each["path"], each["kind"]) for each in trial["causes"]] == [("note", "missing_field")]
     assert "internal" in run(f"schema infer --topic {stack.kafka.log_topic} {url}").err
+
+
+def test_a_valid_output_is_read_as_its_binding_reads_the_source(stack, topic):
+    file = bound(stack, topic)
+    stack.client.apply_schema(topic, topic, payload="xml")
+    assert stack.client.check_against(file, f"{topic}.valid")["payload"] == "xml"
 
 
 def test_framed_records_are_tried_by_reading_them_with_the_new_schema(stack, topic):

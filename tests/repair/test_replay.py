@@ -17,7 +17,8 @@ from schemalog import Client
 from tests.cli.shell import ok, run
 from tests.streams.validation.conftest import stack as stack
 from tests.support.nodes import running_node
-from tests.support.streams import create_topic
+from tests.support.schemas import record
+from tests.support.streams import avro, create_topic, framed
 from tests.support.waiting import wait_until
 
 COMPACTED = {"cleanup.policy": "compact"}
@@ -95,6 +96,30 @@ def test_letters_are_listed_shown_and_replayed_once_by_the_command(stack, topic,
     whole = stack.client.dead_letter_causes(topic)
     monkeypatch.setattr(shelf, "STEP_S", -1)  # a page for each letter
     assert stack.client.dead_letter_causes(topic) == whole and whole[0]["replayed"] == 2
+
+
+def test_framed_letters_keep_their_key_check_and_a_version_disabled_since(stack, topic, monkeypatch):
+    monkeypatch.setenv("SCHEMALOG_URL", stack.node.url)
+    schemas = record(id="long"), record(id=("long", 0))
+    old, new = (framed(stack.register(topic, each), avro(each, {"id": 1})) for each in schemas)
+    stack.bind(topic, topic, key="strict", key_payload="json")
+    before = [{"key": value("a"), "value": each} for each in (old, new)]
+    stack.produce(topic, [*before, {"key": b"{}", "value": new}])
+    stack.client.disable_schema(f"{topic}@1")
+    stack.produce(topic, [{"key": value("late"), "value": old}])
+    assert settled(stack, topic) == []
+    assert f"schema enable {topic}@1" in run(f"schema apply {topic}@1 {topic}").err
+
+    stack.client.apply_schema(topic, topic, key="loose", key_payload="json")
+    assert "No dead letters match" in ok(f"dlq replay {topic} --kind misspelt").err
+    for outcome in ("replayed", "already_replayed"):
+        report = stack.client.replay_dead_letters(topic)
+        assert counts(report) == {outcome: 2, "refused": 2}
+    assert sorted((each["part"], each["kind"]) for each in report["causes"]) == [
+        ("key", "missing_field"),
+        ("value", "disabled_version"),
+    ]
+    assert settled(stack, topic) == [(value("a"), old), (value("a"), new)]
 
 
 def test_runs_through_two_nodes_at_once_forward_each_letter_once(stack, topic, tmp_path, monkeypatch):
@@ -187,8 +212,8 @@ def test_a_shared_topic_of_stubs_gives_each_binding_its_own_records_from_the_sou
 
     next(iter(stack.raw_admin.delete_records([TopicPartition(topic, 1, 1)]).values())).result()
     assert counts(stack.client.replay_dead_letters(topic)) == {"replayed": 1, "original_gone": 1}
-    (record,) = stack.outputs(topic)[0]
-    assert (record.partition(), record.value(), record.headers()[0]) == (1, large[1], ("h", b"x"))
+    (copy,) = stack.outputs(topic)[0]
+    assert (copy.partition(), copy.value(), copy.headers()[0]) == (1, large[1], ("h", b"x"))
     assert counts(stack.client.replay_dead_letters(neighbour)) == {"refused": 1}
 
 

@@ -40,6 +40,11 @@ def infer_file(stream: IO[bytes], name: str, options: Options, file_name: str = 
 
 def _from_csv(text: IO[str], name: str, options: Options) -> Inferred:
     table = read_table(text, options, lambda cell: bool(_LETTER.search(cell)), "a name with a letter")
+    if not options.columns and (value := next(filter(_is_measured, table.header), None)):
+        raise UnclearFile(
+            f"The row that should be the header holds the value {value}.",
+            "Add a header, or name the columns with --columns.",
+        )
     columns = {column: index for index, column in enumerate(table.header) if column}
     if len(columns) < sum(map(bool, table.header)):
         twice = next(each for index, each in enumerate(table.header) if columns.get(each, index) != index)
@@ -64,6 +69,11 @@ def _from_csv(text: IO[str], name: str, options: Options) -> Inferred:
         for column, its in types.items()
     )
     return Inferred(contract_text(t.Struct(fields=fields), name), records, skipped)
+
+
+def _is_measured(cell: str) -> bool:
+    """Whole numbers and days may head a column."""
+    return _cell_type(cell).kind in ("float", "timestamp", "uuid")
 
 
 def _cell_type(cell: str) -> t.Type:
