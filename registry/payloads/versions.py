@@ -17,6 +17,7 @@ from registry.payloads.values import UnsuitablePayload
 MAX_VERSIONS = 100  # of one subject, from the newest
 
 _INDEX = re.compile(r"\[\d+\]")
+_MAP_KEY = re.compile(r'\["(?:[^"\\]|\\.)*"\]')
 _UNOPENED: Any = object()
 
 
@@ -39,7 +40,8 @@ class Candidate:
         """Whether this version could pass the record only because it does not list the field at fault."""
         if self._encoding in ("avro", "protobuf"):  # these allow nothing unlisted
             return False
-        names = _INDEX.sub("[]", error.path).removeprefix("[].").split(".")
+        path = _MAP_KEY.sub(".*", error.path)  # a member that no version lists
+        names = _INDEX.sub("[]", path).removeprefix("[].").removeprefix(".").split(".")
         parent = ""
         for name in names[:-1] if error.kind == "missing_field" else names:
             field = name.replace("[]", "")

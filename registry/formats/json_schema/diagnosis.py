@@ -1,5 +1,6 @@
 """Finds where and why a value fails, by following one failing subschema down from the root."""
 
+import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -37,8 +38,11 @@ class _Spot(NamedTuple):
     path: str
 
     def at(self, node: Node, key: str | int) -> "_Spot":
-        path = f"{self.path}[{key}]" if isinstance(key, int) else member_path(self.path, clip(key))
-        return _Spot(node, self.value[key], path)
+        """A name that the schema does not list is a map's key: data, so it is written as an index is."""
+        if isinstance(key, str) and key in self.node.keywords.get("properties", ()):
+            return _Spot(node, self.value[key], member_path(self.path, clip(key)))
+        index = json.dumps(clip(key), ensure_ascii=False) if isinstance(key, str) else key
+        return _Spot(node, self.value[key], f"{self.path}[{index}]")
 
     def fault(self, kind: str, reason: str, member: str | None = None) -> BadPayload:
         path = self.path if member is None else member_path(self.path, clip(member))
@@ -104,7 +108,8 @@ def _in_object(validator: Validator, spot: _Spot) -> _Findings:
                 yield spot.fault("missing_field", f"This property is required beside {show(present)}.", name)
     for name in value:
         if "propertyNames" in keywords and not validator.accepts(keywords["propertyNames"], name):
-            yield spot.fault("unexpected_field", "The schema's propertyNames does not allow this name.", name)
+            reason = "The schema's propertyNames does not allow this name."
+            yield spot.at(spot.node, name).fault("unexpected_field", reason)
         for child in member_schemas(spot.node, name):
             yield from _inside(validator, spot, child, name)
 

@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
+from registry import formats
 from registry.checking.letters import MAX_CAUSES, Causes
-from registry.formats.base import BadPayload
+from registry.formats.base import BadPayload, Source
 from streams.validation.groups import group_of
 
 
@@ -32,3 +35,17 @@ def test_a_batch_of_endless_groups_and_causes_makes_a_small_finding():
         causes.add("value", BadPayload(f"f{n // 30}", "wrong_type", "No."), 0, n, str(n))
     grouped = causes.grouped()
     assert (len(grouped), sum(each.count for each in grouped)) == (2 * MAX_CAUSES + 1, 1000)
+
+
+@pytest.mark.parametrize("keyword", ["additionalProperties", "unevaluatedProperties", "propertyNames"])
+def test_the_keys_of_a_json_map_are_no_part_of_a_cause(keyword):
+    schema = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "properties": {"visits": {keyword: {"maxLength": 1}}},
+    }
+    check, causes = formats.parse(Source("JSON", json.dumps(schema))).checker(), Causes()
+    for key in ("ann@example.com", 'b"]ob', "c" * 500):
+        with pytest.raises(BadPayload) as refused:
+            check(json.dumps({"visits": {key: "long"}}).encode(), 0)
+        causes.add("value", refused.value, 0, 0)
+    assert [(each.path, each.count) for each in causes.grouped()] == [("visits[]", 3)]
