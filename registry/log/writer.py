@@ -99,8 +99,9 @@ class Writer:
     def submit(self, caller: Caller, decide: Decide) -> Future[JsonValue]:
         proposal = Proposal(caller, decide)
         with self._admission:
-            if not self.leading:
-                raise self._replica.damage or NotWriter()
+            # Damage is asked for here too: the writer's thread may be waiting, and not have seen it yet.
+            if (damage := self._replica.damage) or not self.leading:
+                raise damage or NotWriter()
             self._queue.put(proposal)
         return proposal.reply
 

@@ -3,7 +3,7 @@
 import pytest
 
 from registry.errors import Refusal
-from registry.log.base import Fenced
+from registry.log.base import Damage, Fenced
 from registry.log.commits import Caller, Decision
 from registry.log.group import RecordTooLarge
 from registry.log.local import LocalLog
@@ -81,6 +81,14 @@ def test_a_fenced_writer_gives_no_verdict(rig, decide):
     with pytest.raises(NotWriter):
         rig.submit("b")
     assert rig.replica.head.revision == 0
+
+
+def test_no_write_is_taken_between_damage_and_the_writers_next_step(rig):
+    rig.writer.state.appender.append([(b"foreign", b"record")])
+    rig.replica.follower.step(0)
+    assert rig.writer.leading
+    with pytest.raises(Damage):
+        rig.submit("a")
 
 
 def test_a_repeat_gets_the_first_outcome_even_in_the_same_group(rig):
