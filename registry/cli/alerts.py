@@ -96,6 +96,8 @@ def describe(alert: dict[str, Any]) -> str:
     lines.append(f"{'':21}{details}")
     if "proposal" in data:
         lines.append(f"{'':21}a schema is proposed: schemalog schema accept {alert['id']} --dry-run")
+    elif "no_proposal" in data and data.get("kind") != "new_version":
+        lines.append(f"{'':21}no schema is proposed: {data['no_proposal']}")
     return "\n".join(line.replace("\n", r"\n") for line in lines)
 
 

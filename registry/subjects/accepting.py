@@ -75,5 +75,6 @@ def _step(subjects: Subjects, contract: Contract, base: Version) -> Step:
 def _outdated(proposed: Proposed, what: str) -> ProposalOutdated:
     return ProposalOutdated(
         f'The proposal builds on version {proposed.version} of "{proposed.subject}", which {what}.',
-        "Drift that is still there raises a new alert with its next record: accept that one.",
+        "That is fine if a later proposal was accepted, since it takes in this one. Drift that is still "
+        "there raises a new alert with its next record: accept that one.",
     )

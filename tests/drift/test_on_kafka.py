@@ -85,6 +85,14 @@ def test_drift_is_told_once_and_its_proposal_is_accepted(stack, topic):
     assert refusal.value.code == "nothing_proposed"
 
 
+def test_the_list_says_why_no_schema_is_proposed(stack, topic):
+    bound(stack, topic)
+    send(stack, topic, {"celsius": 1})
+    drift(stack, topic, 1)
+    listed = ok(f"alerts list --subject {topic} --url {stack.node.url}").out
+    assert "no schema is proposed: No safe change" in listed
+
+
 def test_a_framed_producer_that_moves_to_another_version_is_noticed(stack, topic):
     schemas = record(id="long"), record(id=("long", 0))
     ids = [stack.register(topic, each) for each in schemas]
