@@ -50,9 +50,13 @@ class View:
         return None if value is None else value[_STAMP_BYTES:]
 
     def scan(self, prefix: bytes, *, reverse: bool = False, after: bytes | None = None) -> Iterator[Item]:
-        cursor = self._db.iter(ReadOptions())
+        # Without bounds, RocksDB walks over every deleted key that lies next to the prefix.
+        options, end = ReadOptions(), prefix + b"\xff"
+        options.set_iterate_lower_bound(prefix)
+        options.set_iterate_upper_bound(end)
+        cursor = self._db.iter(options)
         if reverse:
-            cursor.seek_for_prev(after or prefix + b"\xff")
+            cursor.seek_for_prev(after or end)
         else:
             cursor.seek(after or prefix)
         advance = cursor.prev if reverse else cursor.next
