@@ -31,9 +31,10 @@ def main() -> int:
     parser.add_argument("--brokers", type=int, choices=(1, 3), default=1)
     parser.add_argument("--rounds", type=int, default=3, help="how many times each fault is inflicted")
     parser.add_argument("--seed", type=int, default=0, help="orders the faults and the clients' requests")
+    parser.add_argument("--only", action="append", choices=FAULTS, help="this fault and not all; repeatable")
     asked = parser.parse_args()
-    order = random.Random(asked.seed)
-    faults = [fault for _ in range(asked.rounds) for fault in order.sample(list(FAULTS), len(FAULTS))]
+    order, kinds = random.Random(asked.seed), asked.only or list(FAULTS)
+    faults = [fault for _ in range(asked.rounds) for fault in order.sample(kinds, len(kinds))]
     folder, quorum = Path(tempfile.mkdtemp(prefix="schemalog-faults-")), Quorum.of(asked.brokers)
     logging.basicConfig(filename=folder / "run.log")
     print(f"{len(faults)} faults; logs are in {folder}", flush=True)
