@@ -12,9 +12,10 @@ from starlette.types import ASGIApp
 
 from registry.api import health, metrics
 from registry.api.confluent import associations, schemas, server, settings, subjects
+from registry.api.doors import door_of
 from registry.api.errors import HttpError, error_response
 from registry.api.forwarding import Forwarder
-from registry.api.front import Front, is_confluent
+from registry.api.front import Front
 from registry.api.gate import gated
 from registry.api.v1 import (
     alert_schemas,
@@ -99,7 +100,7 @@ async def _no_such_route(request: Request, error: HTTPException) -> Response:
     refusal = HttpError(
         error.status_code, f"HTTP {error.status_code} {error.detail}: {request.method} {path}"
     )
-    response = error_response(refusal, confluent=is_confluent(path))
+    response = error_response(refusal, door=door_of(path))
     if error.status_code == 405:  # the router names the methods of one route only
         routes = [route for route in request.app.routes if route.matches(request.scope)[0] != Match.NONE]
         allowed = sorted({name for route in routes for name in route.methods})

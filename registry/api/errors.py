@@ -6,6 +6,7 @@ import msgspec
 from fastapi import Response
 
 from registry.api.confluent.messages import incompatibility_message
+from registry.api.doors import Door
 from registry.bindings import errors as bindings
 from registry.errors import NotFound, Overloaded, Refusal, SchemalogError, SetupError, Unavailable
 from registry.formats import SchemaTooLarge
@@ -20,6 +21,7 @@ from registry.log.secrets import WrongSecretKey
 from registry.log.writer import NotWriter
 from registry.payloads.files.model import UnclearFile
 from registry.repair import errors as repair
+from registry.rights import Denied
 from registry.services.changes import FutureRevision
 from registry.services.core import NeedsKafka
 from registry.services.drift import NothingProposed
@@ -56,6 +58,7 @@ CODES: dict[type[SchemalogError], tuple[int, str]] = {
     repair.NoDeadLetters: (422, "no_dead_letters"),
     repair.CannotReplay: (422, "cannot_replay"),
     repair.ReplayTakenOver: (409, "replay_taken_over"),
+    Denied: (40301, "denied"),
     NotFound: (404, "not_found"),
     Incompatible: (40901, "incompatible"),
     subjects.LabelTaken: (409, "label_taken"),
@@ -93,9 +96,7 @@ CODES: dict[type[SchemalogError], tuple[int, str]] = {
 }
 
 
-def error_response(
-    error: SchemalogError, *, confluent: bool, extra: dict[str, Any] | None = None
-) -> Response:
+def error_response(error: SchemalogError, *, door: Door, extra: dict[str, Any] | None = None) -> Response:
     if isinstance(error, ContractRefused):
         extra, error = {"contract": error.index}, error.cause
     if isinstance(error, HttpError):
@@ -103,6 +104,7 @@ def error_response(
     else:
         number, code = next(CODES[kind] for kind in type(error).__mro__ if kind in CODES)
     body: dict[str, Any]
+    confluent = door is Door.CONFLUENT
     if confluent:
         message = incompatibility_message(error) if isinstance(error, Incompatible) else str(error)
         body = {"error_code": number, "message": _encodable(message), **(extra or {})}

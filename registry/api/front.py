@@ -8,6 +8,7 @@ from urllib.parse import quote, unquote_to_bytes
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from registry.api.doors import Door, door_of
 from registry.api.errors import HttpError, error_response
 from registry.api.routes import Route
 from registry.log.replica import Replica
@@ -42,7 +43,7 @@ class Front:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         began_at = time.perf_counter()
-        if scope["method"] == "HEAD" and is_confluent(scope["path"]):
+        if scope["method"] == "HEAD" and door_of(scope["path"]) is Door.CONFLUENT:
             scope = {**scope, "method": "GET"}  # the server keeps the original, and so leaves out the body
         try:
             body = b"" if scope["method"] == "GET" else await _read_body(receive)
@@ -54,7 +55,7 @@ class Front:
             _route_on_raw_path(scope)
         except HttpError as error:
             self._observe(None, error.status, time.perf_counter() - began_at)
-            return await error_response(error, confluent=is_confluent(scope["path"]))(scope, receive, send)
+            return await error_response(error, door=door_of(scope["path"]))(scope, receive, send)
         status = await self._pass_on(scope, body, key, receive, send)
         return self._observe(scope["state"].get("route"), status, time.perf_counter() - began_at)
 
@@ -104,10 +105,6 @@ class Front:
         if generation == self._generation == self._replica.view.generation:
             self._hot[key] = reply
             self._hot_bytes += sum(map(len, key)) + len(reply.body["body"]) + HOT_ENTRY_OVERHEAD_BYTES
-
-
-def is_confluent(path: str) -> bool:
-    return not path.startswith("/v1/") or path.startswith("/v1/metadata/")
 
 
 async def _read_body(receive: Receive) -> bytes:

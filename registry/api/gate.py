@@ -15,11 +15,13 @@ from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
 from registry.api.confluent.http import reply_type
+from registry.api.doors import Door
 from registry.api.errors import HttpError, error_response
 from registry.api.forwarding import REQUEST_ID, REVISION, Forwarder, target_of
 from registry.api.routes import Policy, Route
 from registry.errors import SchemalogError
 from registry.log.commits import Caller
+from registry.rights import unrestricted
 from registry.services.core import Core
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
@@ -36,10 +38,12 @@ def gated(route: Route, core: Core, forwarder: Forwarder) -> type[APIRoute]:
             if not _REVISION.fullmatch(revision):
                 raise HttpError(400, f"{REVISION} must be a revision's number.")
             await core.reach(int(revision))
+        rights = unrestricted(_principal(request))
         if route.policy not in (Policy.WRITE, Policy.ADMIN):
+            request.state.caller = Caller(rights.principal, "", rights)
             return await handle(request)
         request_id = request.headers.get(REQUEST_ID) or secrets.token_hex(12)
-        request.state.caller = Caller(_principal(request), await _tied_to(request, request_id))
+        request.state.caller = Caller(rights.principal, await _tied_to(request, request_id), rights)
         response = await forwarder.write(request, request_id, lambda: handle(request))
         response.headers[REVISION] = str(core.replica.head.revision)
         return response
@@ -53,8 +57,8 @@ def gated(route: Route, core: Core, forwarder: Forwarder) -> type[APIRoute]:
                 try:
                     response = await admit(request, handle)
                 except Exception as error:
-                    response = error_response(_as_ours(error), confluent=route.confluent)
-                if route.confluent and response.body:
+                    response = error_response(_as_ours(error), door=route.door)
+                if route.door is Door.CONFLUENT and response.body:
                     response.headers["content-type"] = reply_type(request.headers.get("accept", ""))
                 return response
 

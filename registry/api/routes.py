@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote
 from fastapi import Depends, Request
 from starlette.convertors import Convertor, register_url_convertor
 
+from registry.api.doors import Door
 from registry.log.commits import Caller
 from registry.services.core import Core
 
@@ -30,7 +31,7 @@ class Route:
     path: str
     policy: Policy
     endpoint: Callable[..., Any]
-    confluent: bool
+    door: Door
     hot: bool  # the reply depends only on the request and the view, so it may be kept until the view changes
     options: dict[str, Any]
 
@@ -38,7 +39,7 @@ class Route:
 @dataclass
 class Routes:
     tag: str = ""
-    confluent: bool = False
+    door: Door = Door.OWN
     table: list[Route] = field(default_factory=list)
 
     def __call__(self, spec: str, policy: Policy, *, hot: bool = False, **options: Any) -> Callable[[F], F]:
@@ -47,7 +48,7 @@ class Routes:
 
         def add(endpoint: F) -> F:
             shown = {"tags": [self.tag]} if self.tag else {"include_in_schema": False}
-            self.table.append(Route(method, path, policy, endpoint, self.confluent, hot, shown | options))
+            self.table.append(Route(method, path, policy, endpoint, self.door, hot, shown | options))
             return endpoint
 
         return add

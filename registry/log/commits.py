@@ -3,11 +3,12 @@
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 from pydantic import Field, JsonValue
 
+from registry.rights import Rights
 from registry.views import keys
 from registry.views.state import Item, Record, State
 from registry.views.table import Model, Table
@@ -63,6 +64,7 @@ class Head(Model):
 class Caller:
     principal: str
     request_id: str
+    rights: Rights = field(default_factory=Rights)
 
 
 @dataclass(frozen=True)

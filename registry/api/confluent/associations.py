@@ -3,12 +3,13 @@
 from fastapi import Response
 
 from registry.api.confluent.http import TheCall, reply
+from registry.api.doors import Door
 from registry.api.routes import Policy, Routes
 from registry.services import bindings
 
 ANY_CLUSTER = "-"
 
-routes = Routes(confluent=True)
+routes = Routes(door=Door.CONFLUENT)
 
 
 @routes("GET /associations/resources/{namespace:name}/{name:name}", Policy.READ)

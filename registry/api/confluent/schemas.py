@@ -6,6 +6,7 @@ from fastapi import Response
 
 from registry.api.confluent.http import Call, TheCall, reply
 from registry.api.confluent.shapes import schema_body
+from registry.api.doors import Door
 from registry.api.errors import error_response
 from registry.api.routes import Policy, Routes
 from registry.formats import FORMATS
@@ -15,7 +16,7 @@ from registry.subjects.errors import SchemaNotFound
 
 MAX_PAGE = 1000
 
-routes = Routes(confluent=True)
+routes = Routes(door=Door.CONFLUENT)
 
 
 @routes("GET /schemas/ids/{id:name}", Policy.READ, hot=True)
@@ -28,7 +29,7 @@ async def by_id(call: TheCall) -> Response:
             raise
         # With the highest id, a consumer can refuse a flood of made-up ones without asking again.
         highest = await schemas.last_id(call.core, names.context_of(subject))
-        return error_response(error, confluent=True, extra={"maxId": highest})
+        return error_response(error, door=Door.CONFLUENT, extra={"maxId": highest})
     body = schema_body(found, without=["id"], qualify=call.query.get("referenceFormat") == "qualified")
     if call.flag("fetchMaxId"):
         body["maxId"] = await schemas.last_id(call.core, found.schema.context)

@@ -6,9 +6,10 @@ from importlib.metadata import version
 from fastapi import Response
 
 from registry.api.confluent.http import reply
+from registry.api.doors import Door
 from registry.api.routes import Policy, Routes, TheCore
 
-routes = Routes(confluent=True)
+routes = Routes(door=Door.CONFLUENT)
 
 
 @routes("GET /", Policy.READ)

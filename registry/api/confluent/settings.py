@@ -4,12 +4,13 @@ from fastapi import Response
 from pydantic import ConfigDict
 
 from registry.api.confluent.http import TheCall, reply
+from registry.api.doors import Door
 from registry.api.routes import Policy, Routes
 from registry.services import schemas, subjects
 from registry.subjects import names
 from registry.views.table import Model
 
-routes = Routes(confluent=True)
+routes = Routes(door=Door.CONFLUENT)
 
 
 class ConfigRequest(Model):

@@ -6,6 +6,7 @@ from registry.api.confluent.http import Call, TheCall, reply
 from registry.api.confluent.messages import verdict_messages
 from registry.api.confluent.schemas import MAX_PAGE
 from registry.api.confluent.shapes import SchemaRequest, TagRequest, schema_body
+from registry.api.doors import Door
 from registry.api.errors import HttpError
 from registry.api.routes import Policy, Routes
 from registry.errors import NotFound
@@ -15,7 +16,7 @@ from registry.subjects import names
 from registry.subjects.drafts import Draft
 from registry.subjects.register import Registered
 
-routes = Routes(confluent=True)
+routes = Routes(door=Door.CONFLUENT)
 
 SUBJECT = "/subjects/{subject:name}"
 VERSION = SUBJECT + "/versions/{version:name}"

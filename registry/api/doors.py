@@ -1,0 +1,15 @@
+"""Which API a path belongs to. Each tells its errors in its own format."""
+
+from enum import Enum
+
+
+class Door(Enum):
+    CONFLUENT = "confluent"
+    OWN = "own"
+
+
+_PREFIXES = {"/v1/metadata/": Door.CONFLUENT, "/v1/": Door.OWN, "/api/": Door.OWN, "/ui/": Door.OWN}
+
+
+def door_of(path: str) -> Door:
+    return next((door for prefix, door in _PREFIXES.items() if path.startswith(prefix)), Door.CONFLUENT)
