@@ -27,9 +27,9 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Everything that needs no broker.
+# Everything that needs no broker and no other program.
 check: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not kafka"
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not kafka and not outside"
 
 format: install
 	$(BIN)/ruff check --fix-only --quiet .
@@ -39,5 +39,5 @@ bench: install
 	$(BIN)/python -m benchmarks.speed
 
 lock:
-	uv pip compile --universal --python-version 3.11 --extra dev --no-header --no-annotate --quiet \
+	uv pip compile --universal --python-version 3.11 --all-extras --no-header --no-annotate --quiet \
 		pyproject.toml --output-file requirements.lock
