@@ -9,7 +9,7 @@ from registry.formats.avro import codec, parser, tags, validation
 from registry.formats.avro.checker import compile_checker
 from registry.formats.avro.conflicts import find_conflicts
 from registry.formats.avro.fields import list_fields
-from registry.formats.avro.model import named_types
+from registry.formats.avro.model import Node, named_types
 from registry.formats.avro.printer import Printer
 from registry.formats.avro.resolution import TooComplex, resolve
 from registry.formats.avro.type_reader import to_type
@@ -51,6 +51,10 @@ class AvroSchema(Schema):
 
     def validate(self) -> None:
         validation.validate(self._own_types)
+
+    @property
+    def root(self) -> Node:
+        return self._root
 
     @property
     def canonical(self) -> str:
