@@ -1,0 +1,1 @@
+"""Recordings and SQL tables: their definitions, their topics, and how far each has come."""

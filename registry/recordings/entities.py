@@ -1,0 +1,63 @@
+"""What the log holds about a recording. A definition never changes: it is dropped, and made anew."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from registry.formats.providers.base import Payload
+from registry.formats.types import model as t
+from registry.sql.options import Options
+from registry.views.table import Model, Table
+
+ROW_ID = t.Field(name="_row_id", type=t.String(), key=True)
+
+# Of the outputs for late and for failed rows.
+ASIDE_COLUMNS = (
+    t.Field(name="source_partition", type=t.Integer(bits=32, nullable=True)),
+    t.Field(name="source_offset", type=t.Integer(nullable=True)),
+    t.Field(name="reason", type=t.String()),
+    t.Field(name="fields", type=t.String(nullable=True), doc="The columns that the query reads, as JSON."),
+    t.Field(name="payload", type=t.Binary(nullable=True), doc="The source record's value, as it was."),
+)
+
+
+class Source(Model):
+    kind: Literal["topic", "table", "recording"]
+    name: str
+    topic: str  # the one that is read: of a binding, its valid records
+    columns: tuple[t.Field, ...]  # as they were when the recording was made
+    compacted: bool
+    subjects: tuple[str, ...]  # that its values are written with
+    payload: Payload | None = None  # None is Confluent's framing
+
+
+class Output(Model):
+    """A compacted topic of framed Avro. The value has every column, and the key has `key_columns`."""
+
+    topic: str
+    columns: tuple[t.Field, ...]
+    key_schema_id: int
+    value_schema_id: int
+
+
+class Recording(Model):
+    name: str
+    id: str  # new each time a name is taken; internal topics, the group and local state are named by it
+    query: str
+    source: Source
+    options: Options
+    partitions: int
+    rows: Output
+    failed: Output
+    late: Output | None = None  # only with a grace
+    time_ms: int
+
+    @property
+    def outputs(self) -> list[Output]:
+        return [self.rows, self.failed, *([self.late] if self.late else [])]
+
+
+RECORDINGS = Table("recording", Recording)  # name
+
+
+def key_columns(columns: Sequence[t.Field]) -> tuple[t.Field, ...]:
+    return tuple(column for column in columns if column.key) or (ROW_ID,)

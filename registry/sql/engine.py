@@ -1,0 +1,30 @@
+"""DuckDB, locked away from files, the network and its own settings."""
+
+import duckdb
+
+
+def locked_connection(
+    time_zone: str = "UTC", memory_mb: int = 512, threads: int = 1
+) -> duckdb.DuckDBPyConnection:
+    """A database of its own, in memory. It sees only what is registered with it."""
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "allow_community_extensions": False,
+            "python_enable_replacements": False,
+            "memory_limit": f"{memory_mb}MiB",
+            "threads": threads,
+            "temp_directory": "",
+        }
+    )
+    connection.execute("SET GLOBAL TimeZone = ?", [time_zone])
+    connection.execute("SET GLOBAL Calendar = 'gregorian'")  # or the machine's locale chooses
+    connection.execute("SET enable_external_access = false")
+    connection.execute("SET lock_configuration = true")
+    return connection
+
+
+def reason_of(error: duckdb.Error) -> str:
+    """DuckDB's message, without the quoted line of a query that the user may not have written."""
+    return " ".join(str(error).partition("\nLINE ")[0].split())
