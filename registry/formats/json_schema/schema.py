@@ -50,7 +50,7 @@ class JsonSchema(Schema):
     def validate(self) -> None:
         if self._graph.flaws:
             raise InvalidSchema(self._graph.flaws[0].message, self._graph.flaws[0].hint)
-        _ = self._validator  # refuses a pattern that cannot be run
+        _ = self.validator  # refuses a pattern that cannot be run
 
     @property
     def canonical(self) -> str:
@@ -71,14 +71,14 @@ class JsonSchema(Schema):
         if not findings:
             return []
         try:
-            witnesses = Witnesses(writer._validator, self._validator)
+            witnesses = Witnesses(writer.validator, self.validator)
         except InvalidSchema:
             return [explain(finding, comparison, None) for finding in findings]
         return list(dict.fromkeys(explain(found, comparison, witnesses.find(found)) for found in findings))
 
     def checker(self, message_indexes: tuple[int, ...] = ()) -> Check:
         try:
-            return payloads.checker(self._validator)
+            return payloads.checker(self.validator)
         except InvalidSchema as flaw:
             return payloads.refuser(flaw.message)
 
@@ -98,5 +98,5 @@ class JsonSchema(Schema):
         return retag(self._graph.root, add, remove)
 
     @cached_property
-    def _validator(self) -> Validator:
+    def validator(self) -> Validator:
         return Validator(self._graph.nodes)

@@ -85,10 +85,10 @@ class ProtobufSchema(Schema):
         )
 
     def checker(self, message_indexes: tuple[int, ...] = ()) -> Check:
-        return payload.checker(self._message_at(message_indexes), self._runtime)
+        return payload.checker(self.message_at(message_indexes), self._runtime)
 
     def decoder(self, message_indexes: tuple[int, ...] = (), reader: Self | None = None) -> Decode:
-        written = self._message_at(message_indexes)
+        written = self.message_at(message_indexes)
         if reader is None:
             return payload.decoder(written, self._runtime)
         namesakes = [message for message in reader._messages if message.name == written.name]
@@ -134,7 +134,7 @@ class ProtobufSchema(Schema):
     def _side(self) -> compatibility.Side:
         return compatibility.Side(self._unit.file.name, self._top_level)
 
-    def _message_at(self, indexes: tuple[int, ...]) -> model.Message:
+    def message_at(self, indexes: tuple[int, ...]) -> model.Message:
         choices, owner = self._top_level, "the file"
         for index in indexes or (0,):
             if not 0 <= index < len(choices):

@@ -161,5 +161,5 @@ def fault_of(run):
 def test_upb_and_the_walk_agree_on_damaged_records(at, patch, dropped):
     data = full_order()[:at] + patch + full_order()[at + dropped :]
     order = parsed(ORDER)
-    walked = fault_of(lambda: find_fault(order._message_at(()), data))
+    walked = fault_of(lambda: find_fault(order.message_at(()), data))
     assert fault_of(lambda: order.checker()(data, 0)) == walked
