@@ -1,0 +1,210 @@
+"""Managing tokens and grants, and explaining what they come to."""
+
+from functools import partial
+
+from pydantic import Field
+
+from registry.access import grants, tokens
+from registry.access.grants import GRANTS, Grant, Grants
+from registry.access.principals import ADMIN, check_name, group_names
+from registry.access.tokens import TOKENS, Token
+from registry.errors import Refusal
+from registry.log.commits import Caller
+from registry.rights import Permission, Privilege, Resource
+from registry.services.core import Core
+from registry.views.state import State
+from registry.views.table import Model
+
+DEFAULT_LIFETIME_S = 90 * 86_400
+MAX_LIFETIME_S = 100 * 365 * 86_400
+
+
+class SignInOff(Refusal):
+    def __init__(self) -> None:
+        super().__init__(
+            "Sign-in is off on this server, so it takes no tokens or grants.",
+            "Start it with SCHEMALOG_ADMIN_TOKEN set.",
+        )
+
+
+class TokenAlreadyMade(Refusal):
+    pass
+
+
+class TokenRequest(Model, extra="forbid"):
+    principal: str
+    groups: tuple[str, ...] = ()
+    expires_in_s: int | None = Field(
+        DEFAULT_LIFETIME_S, ge=1, le=MAX_LIFETIME_S, description="Null for a token that never expires."
+    )
+    note: str = Field("", max_length=500)
+
+
+class NewToken(Token):
+    token: str = Field(description="Shown this once.", repr=False)
+
+
+class ListedToken(Token):
+    expired: bool
+
+
+class Tokens(Model):
+    tokens: list[ListedToken]
+
+
+class GrantRequest(Model, extra="forbid"):
+    privilege: Privilege
+    resource: str = Field(description="`subject:PATTERN`, `topic:PATTERN`, `table:PATTERN` or `*`.")
+    principal: str = Field(description="A token's principal, `oidc:SUBJECT` or `group:NAME`.")
+
+
+class Verdict(Model):
+    allowed: bool
+    reason: str
+    groups: list[str] = Field(description="The groups that were counted.")
+    grants: list[Grant] = Field(description="Those that allow it; otherwise those that give less on it.")
+
+
+class Profile(Model):
+    principal: str
+    actor: str | None = Field(description="The admin who asked, with `authorize_for`.")
+    groups: list[str]
+    sign_in: bool
+    admin: bool = Field(description="Whether it has admin on everything.")
+    permissions: list[str] = Field(description="Each as `PRIVILEGE KIND:PATTERN`.")
+
+
+async def create_token(core: Core, caller: Caller, wanted: TokenRequest) -> NewToken:
+    caller.rights.require_admin()
+    _require_sign_in(core)
+    secret = tokens.new_secret()
+    decide = partial(
+        tokens.decide_create,
+        secret=secret,
+        principal=wanted.principal,
+        groups=wanted.groups,
+        lifetime_ms=wanted.expires_in_s and wanted.expires_in_s * 1000,
+        note=wanted.note,
+        created_by=caller.actor or caller.principal,
+    )
+    token = await core.commit(caller, Token, decide)
+    if token.id != tokens.id_of(secret):
+        raise TokenAlreadyMade(
+            f"An earlier try of this request made the token {token.id}, which cannot be shown again.",
+            f"If you did not get it, run `schemalog token revoke {token.id}` and create another.",
+        )
+    return NewToken(token=secret, **dict(token))
+
+
+async def list_tokens(core: Core, caller: Caller, principal: str | None) -> Tokens:
+    """Everyone's for an admin; for anyone else, their own."""
+    if not caller.rights.is_admin and principal is None:
+        principal = caller.principal
+    if principal != caller.principal:
+        caller.rights.require_admin()
+    await core.catch_up_if_possible()
+
+    def listing(state: State) -> Tokens:
+        now_ms = core.trust.now_ms()
+        found = tokens.held_by(state, principal) if principal else (it.token for it in TOKENS.scan(state))
+        ordered = sorted(found, key=lambda it: (it.principal, it.created_ms))
+        return Tokens(tokens=[ListedToken(expired=not it.is_live(now_ms), **dict(it)) for it in ordered])
+
+    return await core.study(listing)
+
+
+async def revoke_token(core: Core, caller: Caller, token_id: str) -> Token:
+    holder = None if caller.rights.is_admin else caller.principal
+    return await core.commit(caller, Token, partial(tokens.decide_revoke, token_id=token_id, holder=holder))
+
+
+async def grant(core: Core, caller: Caller, request: GrantRequest) -> Grants:
+    wanted = _governed(caller, request)
+    _require_sign_in(core)
+    by = caller.actor or caller.principal
+    return await core.commit(caller, Grants, partial(grants.decide_grant, wanted=wanted, granted_by=by))
+
+
+async def revoke(core: Core, caller: Caller, request: GrantRequest) -> Grants:
+    wanted = _governed(caller, request)
+    return await core.commit(caller, Grants, partial(grants.decide_revoke, wanted=wanted))
+
+
+async def list_grants(core: Core, caller: Caller, principal: str | None) -> Grants:
+    """Those that the caller holds, and those that it could revoke."""
+    await core.catch_up_if_possible()
+    rights = caller.rights
+
+    def listing(state: State) -> Grants:
+        own = set(grants.grants_for(state, rights.principal, rights.groups))
+        found = GRANTS.scan(state, principal) if principal else GRANTS.scan(state)
+        return Grants(grants=[it for it in found if it in own or rights.allows(Privilege.ADMIN, it.resource)])
+
+    return await core.study(listing)
+
+
+async def can(core: Core, caller: Caller, asked: GrantRequest, groups: list[str]) -> Verdict:
+    """Anyone may ask about themselves. Asking about another needs admin on the resource."""
+    principal, resources, counted = asked.principal, grants.resources_in(asked.resource), group_names(groups)
+    check_name(principal)
+    about_self = principal == caller.principal and not counted
+    if not about_self:
+        for resource in resources:
+            caller.rights.require(Privilege.ADMIN, resource)
+    if not core.trust.sign_in or principal == ADMIN:
+        why = "The admin token" if core.trust.sign_in else "Sign-in is off, so everyone"
+        return Verdict(allowed=True, reason=f"{why} may do everything.", groups=[], grants=[])
+    await core.catch_up_if_possible()
+
+    def judge(state: State) -> Verdict:
+        now_ms = core.trust.now_ms()
+        among = caller.rights.groups if about_self else counted | tokens.groups_of(state, principal, now_ms)
+        return _verdict(asked, resources, sorted(among), grants.grants_for(state, principal, among))
+
+    return await core.read(judge)
+
+
+def profile(core: Core, caller: Caller) -> Profile:
+    rights = caller.rights
+    return Profile(
+        principal=caller.principal,
+        actor=caller.actor,
+        groups=sorted(rights.groups),
+        sign_in=core.trust.sign_in,
+        admin=rights.is_admin,
+        permissions=[f"{it.privilege} {it.kind}:{it.pattern}" for it in rights.permissions],
+    )
+
+
+def _verdict(asked: GrantRequest, resources: list[Resource], groups: list[str], held: list[Grant]) -> Verdict:
+    giving: list[Grant] = []
+    for resource in resources:
+        matching = [it for it in held if _covers(it.permission, resource)]
+        enough = [it for it in matching if it.privilege.includes(asked.privilege)]
+        if not enough:
+            whom = f'"{asked.principal}"' + (f" or its groups ({', '.join(groups)})" if groups else "")
+            reason = f"No grant gives {whom} {asked.privilege} on {resource}."
+            if matching:
+                reason += f" There is only the grant of {' and of '.join(map(str, matching))}."
+            return Verdict(allowed=False, reason=reason, groups=groups, grants=matching)
+        giving += enough
+    reason = f"By the grant of {', and of '.join(map(str, giving))}."
+    return Verdict(allowed=True, reason=reason, groups=groups, grants=giving)
+
+
+def _covers(permission: Permission, resource: Resource) -> bool:
+    return permission.kind == resource.kind and permission.matches(resource.name)
+
+
+def _governed(caller: Caller, request: GrantRequest) -> list[Grant]:
+    """A `*` in what is granted is matched only by a `*` of the caller's own, so nobody gives what they lack."""
+    wanted = grants.grants_in(request.privilege, request.resource, request.principal)
+    for each in wanted:
+        caller.rights.require(Privilege.ADMIN, each.resource)
+    return wanted
+
+
+def _require_sign_in(core: Core) -> None:
+    """Otherwise anyone could leave themselves a way in for the day that it is turned on."""
+    if not core.trust.sign_in:
+        raise SignInOff
