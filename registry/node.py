@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 
 import uvicorn
 
+from registry.access.trust import Trust
 from registry.alerts.feed import AlertFeed
 from registry.alerts.ledger import Ledger
 from registry.alerts.statistics import StatisticsFeed
@@ -43,6 +44,7 @@ class Node:
     """Takes its port and its files when made; `run` serves until a signal or `stop`, and then frees them."""
 
     def __init__(self, settings: Settings, log: Log | None = None) -> None:
+        trust = Trust.of(settings)
         with ExitStack() as resources:
             self._socket = resources.enter_context(_listen(settings.host, settings.port))
             self.url = (settings.advertise_url or _own_url(self._socket)).rstrip("/")
@@ -57,6 +59,7 @@ class Node:
             resources.callback(writer.stop)
             admin = log.admin if isinstance(log, KafkaLog) else None
             self.core = Core(log, replica, writer, secret_box(settings), settings.cluster(), admin)
+            self.core.trust = trust
             if self.core.kafka:
                 self.core.alerts = AlertFeed(self.core.kafka, settings.data_dir / "alerts-view")
                 resources.callback(self.core.alerts.close)

@@ -1,6 +1,7 @@
 """The settings of a server process. Each is a flag, and a SCHEMALOG_* variable that the flag overrides."""
 
 import json
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -30,6 +31,18 @@ class Settings(BaseSettings):
     metrics_host: str = "127.0.0.1"
     metrics_port: int | None = Field(None, ge=0, le=65535)
     secret_key: SecretStr | None = None
+    admin_token: SecretStr | None = None
+    spare_admin_token: SecretStr | None = None
+    insecure: bool = False
+    allow_host: Annotated[tuple[str, ...], NoDecode] = ()
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    tls_ca: Path | None = None
+    oidc_issuer: str | None = None
+    oidc_audience: str | None = None
+    oidc_keys: str | None = None
+    oidc_principal_claim: str = "sub"
+    oidc_groups_claim: str = "groups"
     skip_offset: Annotated[frozenset[int], NoDecode] = frozenset()
     alert_payload_text: bool = True
     webhook_allow: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = ()
@@ -61,7 +74,8 @@ class Settings(BaseSettings):
             "kafka_option": json.dumps(self.kafka_option),
             "skip_offset": ",".join(map(str, self.skip_offset)),
             "webhook_allow": ",".join(map(str, self.webhook_allow)),
-            "secret_key": self.secret_key.get_secret_value() if self.secret_key else "",
+            "allow_host": ",".join(self.allow_host),
+            **{name: value.get_secret_value() for name, value in self if isinstance(value, SecretStr)},
         }
         return {ENV_PREFIX + name.upper(): str(value) for name, value in values.items()}
 
@@ -78,7 +92,15 @@ class Settings(BaseSettings):
             for name, value in options.items()
         }
 
-    @field_validator("skip_offset", "webhook_allow", mode="before")
+    @field_validator("admin_token", "spare_admin_token")
+    @classmethod
+    def _fits_a_header(cls, token: SecretStr | None) -> SecretStr | None:
+        text = token.get_secret_value().strip() if token is not None else None  # files end in a newline
+        if text is not None and not re.fullmatch("[!-~]+", text):
+            raise ValueError("a token has only printable ASCII, and no space")
+        return None if text is None else SecretStr(text)
+
+    @field_validator("allow_host", "skip_offset", "webhook_allow", mode="before")
     @classmethod
     def _split(cls, items: Any) -> Any:
         return items.replace(",", " ").split() if isinstance(items, str) else items

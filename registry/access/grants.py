@@ -55,7 +55,7 @@ def resources_in(text: str) -> list[Resource]:
     if kind is None or not pattern:
         raise Refusal(
             f"{text[:60]!r} is not a resource.",
-            "Write subject:PATTERN, topic:PATTERN, table:PATTERN or `*`, in quotes so that a shell keeps `*`.",
+            "Write subject:PATTERN, topic:PATTERN, table:PATTERN or `*`, quoted for the shell.",
         )
     if len(pattern) > MAX_PATTERN_CHARACTERS or not pattern.isprintable():
         raise Refusal(

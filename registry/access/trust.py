@@ -1,13 +1,16 @@
 """Whom a node believes, and how it proves itself to the other nodes."""
 
 import hmac
+import ssl
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from registry.access import vouchers
 from registry.access.principals import Identity
 from registry.settings import Settings
+from registry.tls import trusting
 
 
 @dataclass
@@ -16,13 +19,18 @@ class Trust:
 
     sign_in: bool = False
     admin_tokens: tuple[str, ...] = field(default=(), repr=False)  # the first one signs
+    ca: Path | None = None
     now_ms: Callable[[], int] = lambda: time.time_ns() // 1_000_000
 
     @classmethod
     def of(cls, settings: Settings) -> "Trust":
-        given = (settings.admin_token,)
+        given = (settings.admin_token, settings.spare_admin_token)
         tokens = tuple(token.get_secret_value() for token in given if token)
-        return cls(bool(tokens), tokens)
+        return cls(bool(tokens), tokens, settings.tls_ca)
+
+    @property
+    def verify(self) -> ssl.SSLContext:
+        return trusting(self.ca)
 
     def is_admin_token(self, secret: str) -> bool:
         return any(hmac.compare_digest(secret.encode(), token.encode()) for token in self.admin_tokens)

@@ -12,12 +12,14 @@ from starlette.types import ASGIApp
 
 from registry.api import health, metrics
 from registry.api.confluent import associations, schemas, server, settings, subjects
+from registry.api.credentials import Credentials
 from registry.api.doors import door_of
 from registry.api.errors import HttpError, error_response
 from registry.api.forwarding import Forwarder
 from registry.api.front import Front
 from registry.api.gate import gated
 from registry.api.v1 import (
+    access,
     alert_schemas,
     alerts,
     backup,
@@ -35,6 +37,7 @@ from registry.api.v1 import (
 )
 from registry.api.v1 import subjects as v1_subjects
 from registry.services.core import Core
+from registry.services.signin import SignIn
 from registry.services.status import Lookout
 
 MODULES = (
@@ -45,6 +48,7 @@ MODULES = (
     health,
     metrics,
     status,
+    access,
     changes,
     importing,
     backup,
@@ -65,7 +69,7 @@ ROUTES = [route for module in MODULES for route in module.routes.table]
 
 
 def create_app(core: Core, measured: metrics.NodeMetrics) -> ASGIApp:
-    forwarder, lookout = Forwarder(core), Lookout(core)
+    forwarder, lookout, sign_in = Forwarder(core), Lookout(core), SignIn(core)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -89,10 +93,10 @@ def create_app(core: Core, measured: metrics.NodeMetrics) -> ASGIApp:
             route.path,
             route.endpoint,
             methods=[route.method],
-            route_class_override=gated(route, core, forwarder),
+            route_class_override=gated(route, core, forwarder, sign_in),
             **route.options,
         )
-    return Front(app, core.replica, measured.observe)
+    return Front(app, core.replica, measured.observe, Credentials(core.trust, sign_in, ROUTES))
 
 
 async def _no_such_route(request: Request, error: HTTPException) -> Response:

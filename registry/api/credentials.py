@@ -21,7 +21,7 @@ Headers = Mapping[bytes, bytes]
 _VOUCHER = vouchers.HEADER.lower().encode()
 _LABELS = (REQUEST_ID.lower().encode(), FORWARDED.lower().encode())
 _ANONYMOUS = Identity(ANONYMOUS)
-_HOW = "Send a token as Bearer, as the password of HTTP Basic or as x-api-key. The command reads SCHEMALOG_TOKEN."
+_HOW = "Send a token as Bearer, as the Basic password or as x-api-key. The command reads SCHEMALOG_TOKEN."
 
 
 class Credentials:

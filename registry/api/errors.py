@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 from fastapi import Response
 
+from registry.access.principals import Unauthenticated
 from registry.api.confluent.messages import incompatibility_message
 from registry.api.doors import Door
 from registry.bindings import errors as bindings
@@ -22,6 +23,7 @@ from registry.log.writer import NotWriter
 from registry.payloads.files.model import UnclearFile
 from registry.repair import errors as repair
 from registry.rights import Denied
+from registry.services.access import SignInOff, TokenAlreadyMade
 from registry.services.changes import FutureRevision
 from registry.services.core import NeedsKafka
 from registry.services.drift import NothingProposed
@@ -31,6 +33,7 @@ from registry.subjects.compatibility import Incompatible
 from registry.subjects.create import ContractRefused
 
 CONFLUENT_JSON = "application/vnd.schemaregistry.v1+json"
+CHALLENGES = 'Basic realm="schemalog", Bearer realm="schemalog"'
 
 
 class HttpError(SchemalogError):
@@ -58,6 +61,9 @@ CODES: dict[type[SchemalogError], tuple[int, str]] = {
     repair.NoDeadLetters: (422, "no_dead_letters"),
     repair.CannotReplay: (422, "cannot_replay"),
     repair.ReplayTakenOver: (409, "replay_taken_over"),
+    Unauthenticated: (40101, "unauthenticated"),
+    SignInOff: (422, "sign_in_off"),
+    TokenAlreadyMade: (409, "token_already_made"),
     Denied: (40301, "denied"),
     NotFound: (404, "not_found"),
     Incompatible: (40901, "incompatible"),
@@ -114,6 +120,8 @@ def error_response(error: SchemalogError, *, door: Door, extra: dict[str, Any] |
     if isinstance(error, Incompatible):
         body["conflicts"] = error.verdict.conflicts
     headers = {"Retry-After": "1", "Schemalog-Error": code} if isinstance(error, Unavailable) else None
+    if isinstance(error, Unauthenticated):
+        headers = {"WWW-Authenticate": CHALLENGES}
     return Response(
         msgspec.json.encode(body if confluent else {"error": body}),
         int(str(number)[:3]),

@@ -11,12 +11,15 @@ from typing import Any
 
 import httpx
 from fastapi import Request, Response
+from starlette.types import Scope
 
+from registry.access.vouchers import fingerprint
 from registry.errors import SetupError
 from registry.log.commits import Pulse
 from registry.log.replica import CATCH_UP_S
 from registry.log.writer import NotWriter
 from registry.services.core import Core
+from registry.tls import failure_of
 
 REVISION = "Schemalog-Revision"
 REQUEST_ID = "Schemalog-Request-Id"
@@ -25,8 +28,16 @@ FORWARDED = "Schemalog-Forwarded"
 WRITE_TIMEOUT_S = 20.0
 RETRY_S = 0.25
 
-_PASSED_ON = ("authorization", "content-type", "accept")
-_PASSED_BACK = ("content-type", "retry-after", "schemalog-error", REVISION.lower())
+_PASSED_ON = ("content-type", "accept")
+_CREDENTIALS = ("authorization", "x-api-key")
+_PASSED_BACK = (
+    "content-type",
+    "cache-control",
+    "retry-after",
+    "www-authenticate",
+    "schemalog-error",
+    REVISION.lower(),
+)
 _OWN_URLS = "Each node needs an --advertise-url at which the others reach it and no other."
 
 
@@ -85,7 +96,7 @@ class Forwarder:
                 raise _NoAnswer("The writer changed.")
             reply = sending.result()
         except httpx.HTTPError as error:
-            raise _NoAnswer(f"The writer at {pulse.url} did not answer ({type(error).__name__}).") from None
+            raise _NoAnswer(f"The writer at {pulse.url} did not answer ({failure_of(error)}).") from None
         finally:
             sending.cancel()
             succeeded.cancel()
@@ -101,17 +112,21 @@ class Forwarder:
         return Response(reply.content, reply.status_code, headers)
 
     async def _send(self, request: Request, request_id: str, pulse: Pulse) -> httpx.Response:
+        trust, target, body = self._core.trust, target_of(request.scope), await request.body()
         if self._client is None:
             timeout = httpx.Timeout(WRITE_TIMEOUT_S, connect=2)
-            self._client = httpx.AsyncClient(timeout=timeout, trust_env=False)
-        headers = [(name, value) for name, value in request.headers.raw if name.decode() in _PASSED_ON]
-        headers += [(REQUEST_ID.encode(), request_id.encode()), (FORWARDED.encode(), pulse.node_id.encode())]
+            self._client = httpx.AsyncClient(timeout=timeout, trust_env=False, verify=trust.verify)
+        labels = request_id.encode(), pulse.node_id.encode()
+        vouched = trust.vouch(request.state.identity, fingerprint(request.method, target, body, *labels))
+        passed = _PASSED_ON if vouched else _PASSED_ON + _CREDENTIALS
+        headers = [(name, value) for name, value in request.headers.raw if name.decode() in passed]
+        headers += [*zip((REQUEST_ID.encode(), FORWARDED.encode()), labels, strict=True), *vouched]
         return await self._client.request(
             request.method,
             pulse.url,
-            content=await request.body(),
+            content=body,
             headers=headers,
-            extensions={"target": target_of(request)},  # as it came: a URL would resolve a subject named `..`
+            extensions={"target": target},  # as it came: a URL would resolve a subject named `..`
         )
 
     def _succession(self, pulse: Pulse | None) -> Future[None]:
@@ -126,7 +141,7 @@ def _is_a_verdict(reply: httpx.Response) -> bool:
     return REVISION in reply.headers or 400 <= reply.status_code <= 500
 
 
-def target_of(request: Request) -> bytes:
-    path: bytes = request.scope["raw_path"]
-    query: bytes = request.scope["query_string"]
+def target_of(scope: Scope) -> bytes:
+    path: bytes = scope["raw_path"]
+    query: bytes = scope["query_string"]
     return path + b"?" + query if query else path

@@ -1,4 +1,7 @@
-"""Ahead of the router: bounds a request, keeps its path raw, and repeats hot replies as ready bytes."""
+"""Ahead of the router: signs a request in, bounds it, keeps its path raw, and repeats hot replies.
+
+A hot reply goes only to the identity that it was made for, and only once its credential is seen to be good.
+"""
 
 import re
 import time
@@ -8,9 +11,12 @@ from urllib.parse import quote, unquote_to_bytes
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from registry.access.principals import Identity
+from registry.api.credentials import Credentials
 from registry.api.doors import Door, door_of
 from registry.api.errors import HttpError, error_response
 from registry.api.routes import Route
+from registry.errors import SchemalogError
 from registry.log.replica import Replica
 
 MAX_BODY_BYTES = 8_000_000
@@ -19,7 +25,7 @@ HOT_ENTRY_OVERHEAD_BYTES = 1000
 
 Observe = Callable[[Route | None, int, float], None]  # the route, the status, and seconds taken
 
-_HotKey = tuple[str | bytes, ...]
+_HotKey = tuple[Identity | str | bytes | None, ...]
 
 _IN_CONTEXT = re.compile(r"/contexts/([^/]+)(/(?!v1/(?!metadata/)).+)")
 
@@ -31,7 +37,8 @@ class _HotReply(NamedTuple):
 
 
 class Front:
-    def __init__(self, app: ASGIApp, replica: Replica, observe: Observe) -> None:
+    def __init__(self, app: ASGIApp, replica: Replica, observe: Observe, credentials: Credentials) -> None:
+        self._credentials = credentials
         self._app = app
         self._replica = replica
         self._observe = observe
@@ -45,21 +52,26 @@ class Front:
         began_at = time.perf_counter()
         if scope["method"] == "HEAD" and door_of(scope["path"]) is Door.CONFLUENT:
             scope = {**scope, "method": "GET"}  # the server keeps the original, and so leaves out the body
+        headers, credentials = dict(scope["headers"]), self._credentials
         try:
+            identity = credentials.recall(headers) or await credentials.identify(scope, headers)
             body = b"" if scope["method"] == "GET" else await _read_body(receive)
-            key = self._hot_key(scope, body)
+            credentials.check_vouched(scope, headers, body)
+            key = self._hot_key(scope, identity, body)
             if reply := self._hot.get(key):
                 await send(reply.start)
                 await send(reply.body)
                 return self._observe(reply.route, 200, time.perf_counter() - began_at)
             _route_on_raw_path(scope)
-        except HttpError as error:
-            self._observe(None, error.status, time.perf_counter() - began_at)
-            return await error_response(error, door=door_of(scope["path"]))(scope, receive, send)
+        except SchemalogError as error:
+            refusal = error_response(error, door=door_of(scope["path"]))
+            self._observe(None, refusal.status_code, time.perf_counter() - began_at)
+            return await refusal(scope, receive, send)
+        scope["state"]["identity"] = identity
         status = await self._pass_on(scope, body, key, receive, send)
         return self._observe(scope["state"].get("route"), status, time.perf_counter() - began_at)
 
-    def _hot_key(self, scope: Scope, body: bytes) -> _HotKey | None:
+    def _hot_key(self, scope: Scope, identity: Identity | None, body: bytes) -> _HotKey | None:
         """None for a request that must not be answered from memory."""
         if self._generation != self._replica.view.generation:
             self._forget()
@@ -69,7 +81,7 @@ class Front:
                 varying += header
             elif header[0] == b"schemalog-revision" and not self._has_revision(header[1]):
                 return None
-        return scope["method"], scope["raw_path"], scope["query_string"], body, *varying
+        return identity, scope["method"], scope["raw_path"], scope["query_string"], body, *varying
 
     def _has_revision(self, text: bytes) -> bool:
         return len(text) <= 18 and text.isdigit() and int(text) <= self._replica.head.revision
@@ -83,16 +95,17 @@ class Front:
         generation = self._replica.view.generation
         unread: list[Message] = [] if scope["method"] == "GET" else [{"type": "http.request", "body": body}]
         start: Message = {"status": 500}
+        state = scope["state"]  # with `acting`, the answer also depends on when another's tokens expire
 
         async def receive_again() -> Message:
             return unread.pop() if unread else await receive()
 
         async def send_and_keep(message: Message) -> None:
             nonlocal start
-            route = scope["state"].get("route")
+            route = state.get("route")
             if message["type"] == "http.response.start":
                 start = message
-            elif key and route and route.hot and start["status"] == 200:
+            elif key and route and route.hot and start["status"] == 200 and "acting" not in state:
                 self._keep(key, _HotReply(route, start, message), generation)
             await send(message)
 
@@ -104,7 +117,9 @@ class Front:
             self._forget()
         if generation == self._generation == self._replica.view.generation:
             self._hot[key] = reply
-            self._hot_bytes += sum(map(len, key)) + len(reply.body["body"]) + HOT_ENTRY_OVERHEAD_BYTES
+            self._hot_bytes += (
+                sum(len(part or "") for part in key) + len(reply.body["body"]) + HOT_ENTRY_OVERHEAD_BYTES
+            )
 
 
 async def _read_body(receive: Receive) -> bytes:

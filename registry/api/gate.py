@@ -1,12 +1,11 @@
 """What every routed request goes through: who calls, which revision it needs, and how errors are told."""
 
-import base64
 import hashlib
 import logging
 import re
 import secrets
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from fastapi import Request, Response
@@ -14,17 +13,20 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
+from registry.access.principals import Identity, Unauthenticated, group_names
 from registry.api.confluent.http import reply_type
 from registry.api.doors import Door
 from registry.api.errors import HttpError, error_response
 from registry.api.forwarding import REQUEST_ID, REVISION, Forwarder, target_of
 from registry.api.routes import Policy, Route
-from registry.errors import SchemalogError
-from registry.log.commits import Caller
-from registry.rights import unrestricted
+from registry.errors import NotFound, SchemalogError
+from registry.rights import Denied
 from registry.services.core import Core
+from registry.services.signin import ActingFor, SignIn
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+AUTHORIZE_FOR, AUTHORIZE_GROUP = "authorize_for", "authorize_group"
 
 _REQUEST_ID = re.compile(r"[\w.:-]{1,100}", re.ASCII)
 _REVISION = re.compile(r"[0-9]{1,18}")
@@ -32,19 +34,19 @@ _REVISION = re.compile(r"[0-9]{1,18}")
 logger = logging.getLogger("schemalog.api")
 
 
-def gated(route: Route, core: Core, forwarder: Forwarder) -> type[APIRoute]:
+def gated(route: Route, core: Core, forwarder: Forwarder, sign_in: SignIn) -> type[APIRoute]:
     async def admit(request: Request, handle: Handler) -> Response:
+        if route.policy is Policy.OPEN:
+            return await handle(request)
         if (revision := request.headers.get(REVISION)) is not None:
             if not _REVISION.fullmatch(revision):
                 raise HttpError(400, f"{REVISION} must be a revision's number.")
             await core.reach(int(revision))
-        rights = unrestricted(_principal(request))
         if route.policy not in (Policy.WRITE, Policy.ADMIN):
-            request.state.caller = Caller(rights.principal, "", rights)
-            return await handle(request)
+            return await _as_caller(sign_in, request, "", handle)
         request_id = request.headers.get(REQUEST_ID) or secrets.token_hex(12)
-        request.state.caller = Caller(rights.principal, await _tied_to(request, request_id), rights)
-        response = await forwarder.write(request, request_id, lambda: handle(request))
+        here = partial(_as_caller, sign_in, request, await _tied_to(request, request_id), handle)
+        response = await forwarder.write(request, request_id, here)
         response.headers[REVISION] = str(core.replica.head.revision)
         return response
 
@@ -67,22 +69,44 @@ def gated(route: Route, core: Core, forwarder: Forwarder) -> type[APIRoute]:
     return Gated
 
 
-def _principal(request: Request) -> str:
-    """Nobody signs in, so a name in HTTP Basic is recorded as a claim and no more."""
-    scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "basic":
-        with suppress(ValueError):
-            user = base64.b64decode(credentials).decode().partition(":")[0]
-            if user and user.isprintable():
-                return f"unverified:{user[:100]}"
-    return "anonymous"
+async def _as_caller(sign_in: SignIn, request: Request, request_id: str, handle: Handler) -> Response:
+    """Nobody is turned away for want of a grant that another node has already acknowledged."""
+    identity: Identity | None = request.state.identity
+    if identity is None:
+        raise Unauthenticated("This route needs sign-in.")
+    current = partial(sign_in.caller, identity, _acting_for(request), request_id)
+    first = None
+    try:
+        request.state.caller = first = current()
+        return await handle(request)
+    except (Denied, NotFound) as refusal:
+        if first and first.rights.is_admin:
+            raise
+        if isinstance(refusal, Denied):  # a miss has caught up already
+            await sign_in.catch_up()
+        request.state.caller = current()
+        if request.state.caller == first:
+            raise
+    return await handle(request)
+
+
+def _acting_for(request: Request) -> ActingFor | None:
+    if not request.scope["query_string"]:
+        return None
+    named, groups = (request.query_params.getlist(name) for name in (AUTHORIZE_FOR, AUTHORIZE_GROUP))
+    if not named and not groups:
+        return None
+    if len(named) != 1 or not named[0]:
+        raise HttpError(400, f"{AUTHORIZE_FOR} must name exactly one principal.")
+    request.state.acting = True
+    return ActingFor(named[0], group_names(groups))
 
 
 async def _tied_to(request: Request, request_id: str) -> str:
     """Reusing an id for a different request must not return the first one's outcome."""
     if not _REQUEST_ID.fullmatch(request_id):
         raise HttpError(400, f"{REQUEST_ID} takes up to 100 letters, digits and `_.:-`.")
-    content = b" ".join([request.method.encode(), target_of(request), await request.body()])
+    content = b" ".join([request.method.encode(), target_of(request.scope), await request.body()])
     return f"{request_id}/{hashlib.sha256(content).hexdigest()[:8]}"
 
 

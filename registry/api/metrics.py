@@ -51,7 +51,7 @@ class NodeMetrics:
         durations.observe(seconds)
 
 
-@routes("GET /metrics", Policy.OPEN)
+@routes("GET /metrics", Policy.READ)
 async def scrape(request: Request, core: TheCore) -> Response:
     state = request.app.state
     gauges = _gauges(core, await state.lookout.survey())

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 import msgspec
 from pydantic import Field, JsonValue
@@ -33,6 +33,9 @@ class Change(Model):
     log_id: str
     time_ms: int
     principal: str
+    actor: str | None = Field(
+        default=None, exclude_if=lambda actor: actor is None, description="Who acted for the principal."
+    )
     request_id: str
     action: str
     touched: tuple[Touched, ...]
@@ -65,6 +68,12 @@ class Caller:
     principal: str
     request_id: str
     rights: Rights = field(default_factory=Rights)
+    actor: str | None = None  # the admin who acts for the principal
+    recheck: Callable[[], Rights] | None = field(default=None, compare=False, repr=False)
+
+    def now(self) -> "Caller":
+        """For a request that has waited. Raises if its token has expired or was revoked meanwhile."""
+        return replace(self, rights=self.recheck()) if self.recheck else self
 
 
 @dataclass(frozen=True)
@@ -112,6 +121,7 @@ def seal(decision: Decision, caller: Caller, head: Head, now_ms: int) -> tuple[l
         log_id=head.log_id,
         time_ms=now_ms,
         principal=caller.principal,
+        actor=caller.actor,
         request_id=caller.request_id,
         action=decision.action,
         touched=tuple(decision.touched),

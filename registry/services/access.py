@@ -197,7 +197,7 @@ def _covers(permission: Permission, resource: Resource) -> bool:
 
 
 def _governed(caller: Caller, request: GrantRequest) -> list[Grant]:
-    """A `*` in what is granted is matched only by a `*` of the caller's own, so nobody gives what they lack."""
+    """A `*` in what is granted matches only a `*` of the caller's own, so nobody gives what they lack."""
     wanted = grants.grants_in(request.privilege, request.resource, request.principal)
     for each in wanted:
         caller.rights.require(Privilege.ADMIN, each.resource)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
+from registry.access.trust import Trust
 from registry.alerts.feed import AlertFeed
 from registry.alerts.ledger import Ledger
 from registry.alerts.statistics import StatisticsFeed
@@ -74,6 +75,7 @@ class Core:
     alerts: AlertFeed | None = None
     ledger: Ledger | None = None
     statistics: StatisticsFeed | None = None
+    trust: Trust = field(default_factory=Trust)
     closing: Future[None] = field(default_factory=Future)  # done at shutdown, to end long polls
     writes: _Limit = field(default_factory=lambda: _Limit("writes"))
     forwards: _Limit = field(default_factory=lambda: _Limit("writes for another node"))

@@ -1,4 +1,4 @@
-"""From a credential to an identity, and from that to rights. What is remembered lasts until the view changes."""
+"""From a credential to an identity, and from that to rights. Both are remembered until the view changes."""
 
 from collections.abc import Callable
 from functools import partial
@@ -46,8 +46,8 @@ class SignIn:
 
     def recall(self, credential: bytes) -> Identity | None:
         """The quick way, for a credential that `identify` has accepted and that is still good."""
-        identity: Identity | None = self._remembered.get(credential)
-        if identity is None or self._generation != self._view.generation:
+        identity: Identity | None = self._recalled(credential)
+        if identity is None:
             return None
         return None if identity.expires_ms and identity.expires_ms <= self._trust.now_ms() else identity
 
@@ -127,12 +127,15 @@ class SignIn:
             raise Unauthenticated("The token has expired.", "Get a new one.")
 
     def _read(self, key: object, query: Callable[[State], T]) -> T:
-        found: T | None = self._remembered.get(key)
-        if found is None or self._generation != self._view.generation:
+        found: T | None = self._recalled(key)
+        if found is None:
             with self._core.replica.read() as state:
                 found = query(state)
                 self._remember(key, found, self._view.generation)
         return found
+
+    def _recalled(self, key: object) -> Any:
+        return self._remembered.get(key) if self._generation == self._view.generation else None
 
     def _remember(self, key: object, value: object, generation: int) -> None:
         with self._view.lock:  # a service may recheck its caller from a thread

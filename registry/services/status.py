@@ -10,6 +10,8 @@ from typing import Literal
 import httpx
 from pydantic import Field
 
+from registry.access.principals import NODE, Identity
+from registry.access.vouchers import BadVoucher, fingerprint
 from registry.alerts.subscriptions import SUBSCRIPTIONS
 from registry.bindings.entities import BINDINGS, Binding
 from registry.bindings.positions import validator_group
@@ -17,6 +19,7 @@ from registry.errors import SchemalogError, Unavailable
 from registry.log.secrets import WrongSecretKey
 from registry.services.bindings import standings
 from registry.services.core import Core
+from registry.tls import failure_of
 from registry.views.table import Model
 
 KAFKA_WAIT_S = 3.0
@@ -163,14 +166,18 @@ class Lookout:
         return sorted(nodes, key=lambda node: node.url)
 
     async def _ask_node(self, url: str) -> NodeStatus:
-        self._client = self._client or httpx.AsyncClient(timeout=None, trust_env=False)
+        trust = self._core.trust
+        self._client = self._client or httpx.AsyncClient(timeout=None, trust_env=False, verify=trust.verify)
+        headers = trust.vouch(Identity(NODE), fingerprint("GET", NODE_PATH.encode()))
         try:
-            reply = await asyncio.wait_for(self._client.get(url + NODE_PATH), NODE_WAIT_S)
+            reply = await asyncio.wait_for(self._client.get(url + NODE_PATH, headers=headers), NODE_WAIT_S)
+            if reply.status_code == 401:
+                return NodeStatus(url=url, state="unreachable", trouble=str(BadVoucher()))
             node = NodeStatus.model_validate_json(reply.content)
         except TimeoutError:
             trouble = f"It did not answer within {NODE_WAIT_S:g} s."
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            trouble = f"It did not answer ({type(error).__name__})."
+            trouble = f"It did not answer ({failure_of(error)})."
         except ValueError:
             trouble = "What answers there is not a schemalog node. Check its --advertise-url."
         else:

@@ -13,7 +13,7 @@ async def status(request: Request) -> Status:
     return await lookout.status()
 
 
-@routes(f"GET {NODE_PATH}", Policy.OPEN)
+@routes(f"GET {NODE_PATH}", Policy.READ)
 async def node_status(core: TheCore) -> NodeStatus:
     """This node alone. It asks nothing of Kafka or of other nodes."""
     return own_status(core)
