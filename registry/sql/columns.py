@@ -1,0 +1,228 @@
+"""Columns: fields of the common type model, narrowed to what DuckDB, Arrow and Avro all hold alike.
+
+Times count microseconds, an enum is text, and a union is JSON text. In Arrow, a UUID and JSON are strings.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from registry.formats.sql.dialect import MAX_PRECISION
+from registry.formats.types import model as t
+from registry.formats.types import names, walk
+from registry.sql.text import BadStatement, quoted
+
+Column = t.Field
+Columns = tuple[Column, ...]
+
+_INTEGERS = {8: "TINYINT", 16: "SMALLINT", 32: "INTEGER", 64: "BIGINT"}
+_PLAIN: dict[str, tuple[str, Any]] = {
+    "boolean": ("BOOLEAN", pa.bool_()),
+    "string": ("VARCHAR", pa.string()),
+    "any": ("JSON", pa.string()),
+    "uuid": ("UUID", pa.string()),
+    "binary": ("BLOB", pa.binary()),
+    "date": ("DATE", pa.date32()),
+    "time": ("TIME", pa.time64("us")),
+    "duration": ("INTERVAL", pa.duration("us")),
+}
+_FROM_DUCKDB: dict[str, t.Type] = {
+    **{word.lower(): t.Integer(bits=bits) for bits, word in _INTEGERS.items()},
+    **{f"u{word.lower()}": t.Integer(bits=bits, signed=False) for bits, word in _INTEGERS.items()},
+    **dict.fromkeys(("hugeint", "uhugeint"), t.Decimal(precision=MAX_PRECISION, scale=0)),
+    **dict.fromkeys(("varchar", "enum", "null", '"null"'), t.String()),
+    **dict.fromkeys(("timestamp", "timestamp_s", "timestamp_ms"), t.Timestamp(instant=False)),
+    "timestamp with time zone": t.Timestamp(),
+    "boolean": t.Boolean(),
+    "float": t.Float(bits=32),
+    "double": t.Float(),
+    "blob": t.Binary(),
+    "uuid": t.Uuid(),
+    "date": t.Date(),
+    "time": t.Time(),
+    "interval": t.Duration(),
+}
+
+
+def columns_of(*types: t.Type) -> Columns:
+    """The columns that hold records of any of these types: the versions of one or more subjects.
+
+    The first type gives the order. A number is as wide as it ever was, a decimal as fine, and a column that
+    some type lacks is nullable unless it has a default.
+    """
+    tables = [names.as_table(type, walk.Report()) for type in types]
+    return _merged([_fields(table.fields) for table in tables])
+
+
+def _merged(versions: Sequence[Columns]) -> Columns:
+    found: dict[str, list[Column]] = {}
+    for columns in versions:
+        for column in columns:
+            found.setdefault(column.name, []).append(column)
+    merged, taken = [], names.Names(str.lower)
+    for first, *others in found.values():
+        type = first.type
+        for other in others:
+            type = _widened(type, other.type)
+        if 1 + len(others) < len(versions) and first.default is None:
+            type = walk.with_null(type)
+        if taken.is_free(first.name):  # SQL cannot tell `id` from `ID`
+            merged.append(first.model_copy(update={"name": taken.take(first.name), "type": type}))
+    return tuple(merged)
+
+
+def _widened(type: t.Type, other: t.Type) -> t.Type:
+    wide: t.Type = type
+    match type, other:
+        case t.Decimal(), t.Decimal():
+            scale = max(type.scale, other.scale)
+            whole = max(type.precision - type.scale, other.precision - other.scale)
+            wide = t.Decimal(precision=min(whole + scale, MAX_PRECISION), scale=scale)
+        case (t.Integer(bits=own), t.Integer(bits=its)) | (t.Float(bits=own), t.Float(bits=its)) if its > own:
+            wide = other
+        case t.Integer(), t.Float():
+            wide = t.Float()
+        case t.Struct(), t.Struct():
+            wide = t.Struct(fields=_merged([type.fields, other.fields]))
+        case t.List(), t.List():
+            wide = t.List(items=_widened(type.items, other.items))
+        case t.Map(), t.Map():
+            wide = t.Map(values=_widened(type.values, other.values))
+    return walk.with_null(wide, type.nullable or other.nullable)
+
+
+def _fields(fields: Sequence[t.Field]) -> Columns:
+    return tuple(Column(name=f.name, type=_narrowed(f.type), default=f.default) for f in fields if f.name)
+
+
+def _narrowed(type: t.Type) -> t.Type:
+    narrow: t.Type
+    match type:
+        case t.Struct() if fields := _fields(type.fields):
+            narrow = t.Struct(fields=_merged([fields]))
+        case t.List():
+            narrow = t.List(items=_narrowed(type.items))
+        case t.Map():
+            narrow = t.Map(values=_narrowed(type.values))
+        case t.Struct() | t.Union() | t.Recursion() | t.Anything():
+            return t.Anything(nullable=True)
+        case t.Enum() | t.Null():
+            narrow = t.String()
+        case t.Integer():
+            narrow = t.Integer(bits=type.bits, signed=type.signed)
+        case t.Float():
+            narrow = t.Float(bits=64 if type.bits == 64 else 32)
+        case t.Decimal():
+            scale = min(max(type.scale, 0), MAX_PRECISION)
+            precision = type.precision - min(type.scale, 0)
+            narrow = t.Decimal(precision=min(max(precision, scale), MAX_PRECISION), scale=scale)
+        case t.Timestamp():
+            narrow = t.Timestamp(instant=type.instant)
+        case _:
+            narrow = type.__class__()
+    return walk.with_null(narrow, type.nullable)
+
+
+def column_of(name: str, duckdb_type: Any, *, nullable: bool = True) -> Column:
+    """For one of `relation.types`. Raises BadStatement for a type that no topic can hold."""
+    return Column(name=name, type=walk.with_null(_from_duckdb(name, duckdb_type), nullable))
+
+
+def _from_duckdb(name: str, type: Any) -> t.Type:
+    if str(type) == "JSON":
+        return t.Anything(nullable=True)
+    if type.id in _FROM_DUCKDB:
+        return walk.with_null(_FROM_DUCKDB[type.id])
+    match type.id:
+        case "decimal":
+            return t.Decimal(nullable=True, **dict(type.children))
+        case "list" | "array":
+            return t.List(nullable=True, items=_from_duckdb(name, type.children[0][1]))
+        case "map" if str(type.children[0][1]) == "VARCHAR":
+            return t.Map(nullable=True, values=_from_duckdb(name, type.children[1][1]))
+        case "struct" if all(member for member, _ in type.children):
+            fields = [Column(name=member, type=_from_duckdb(name, held)) for member, held in type.children]
+            return t.Struct(nullable=True, fields=tuple(fields))
+    raise BadStatement(
+        f'Column "{name}" has the type {type}, which a topic cannot hold.',
+        "Use another, such as VARCHAR, TIMESTAMP or a MAP with VARCHAR keys.",
+    )
+
+
+def sql_type(type: t.Type) -> str:
+    match type:
+        case t.Integer():
+            return "U" * (not type.signed) + _INTEGERS[type.bits]
+        case t.Float():
+            return "DOUBLE" if type.bits == 64 else "FLOAT"
+        case t.Decimal():
+            return f"DECIMAL({type.precision},{type.scale})"
+        case t.Timestamp():
+            return "TIMESTAMP WITH TIME ZONE" if type.instant else "TIMESTAMP"
+        case t.List():
+            return f"{sql_type(type.items)}[]"
+        case t.Map():
+            return f"MAP(VARCHAR, {sql_type(type.values)})"
+        case t.Struct():
+            return f"STRUCT({', '.join(f'{quoted(f.name)} {sql_type(f.type)}' for f in type.fields)})"
+    return _PLAIN[type.kind][0]
+
+
+def arrow_type(type: t.Type) -> pa.DataType:
+    match type:
+        case t.Integer() | t.Float():
+            return pa.type_for_alias(walk.words(type))
+        case t.Decimal():
+            return pa.decimal128(type.precision, type.scale)
+        case t.Timestamp():
+            return pa.timestamp("us", "UTC" if type.instant else None)
+        case t.List():
+            return pa.list_(arrow_type(type.items))
+        case t.Map():
+            return pa.map_(pa.string(), arrow_type(type.values))
+        case t.Struct():
+            return pa.struct(arrow_schema(type.fields))
+    return _PLAIN[type.kind][1]
+
+
+def arrow_schema(columns: Sequence[Column]) -> pa.Schema:
+    return pa.schema([(column.name, arrow_type(column.type)) for column in columns])
+
+
+def holds(column: t.Type, written: t.Type) -> bool:
+    """Whether every value of `written`, the type of a column too, is read into `column` unchanged."""
+    if isinstance(column, t.Anything):
+        return True
+    if written.nullable and not column.nullable:
+        return False
+    match column, written:
+        case t.Struct(), t.Struct():
+            return not any(missing(field, written.fields) for field in column.fields)
+        case t.List(), t.List():
+            return holds(column.items, written.items)
+        case t.Map(), t.Map():
+            return holds(column.values, written.values)
+        case t.Integer(), t.Integer():
+            spare = column.bits - written.bits
+            return spare >= 0 if column.signed == written.signed else column.signed and spare > 0
+        case t.Float(), t.Integer() | t.Float():
+            return written.bits <= column.bits or isinstance(written, t.Integer)
+        case t.Decimal(), t.Decimal():
+            whole = column.precision - column.scale >= written.precision - written.scale
+            return column.scale >= written.scale and (whole or column.precision == MAX_PRECISION)
+        case t.String(), t.Uuid():
+            return True
+    return walk.with_null(column) == walk.with_null(written)
+
+
+def missing(column: Column, written: Sequence[Column]) -> str | None:
+    """Why records with the `written` columns cannot fill this one, as a clause. None if they can."""
+    found = next((each for each in written if each.name == column.name), None)
+    if found is None:
+        return f'it has no field "{column.name}"'
+    if holds(column.type, found.type):
+        return None
+    if holds(walk.with_null(column.type), found.type):
+        return f'its field "{column.name}" may be null'
+    return f'its field "{column.name}" is {sql_type(found.type)}, and {sql_type(column.type)} is read'
