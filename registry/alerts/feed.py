@@ -1,6 +1,6 @@
 """A node's copy of the alerts topic, read in pages. A cursor means the same on every node."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import datetime
@@ -43,6 +43,7 @@ class Selection:
     min_severity: Severity | None = None
     since: datetime | None = None
     until: datetime | None = None
+    readable: Callable[[Alert], bool] | None = None
 
     def admits(self, alert: Alert) -> bool:
         """By the filters that no index serves."""
@@ -51,6 +52,7 @@ class Selection:
             ranks.index(alert.data.severity) >= ranks.index(self.min_severity or "info")
             and (self.since is None or alert.time >= self.since)
             and (self.until is None or alert.time < self.until)
+            and (self.readable is None or self.readable(alert))
         )
 
 
@@ -86,7 +88,7 @@ def _matches(
     view: View, fold: AlertFold, wanted: Selection, start: int, *, reverse: bool = False
 ) -> Iterator[int]:
     offsets = fold.offsets(wanted.types, wanted.subject, start, reverse=reverse)
-    if not (wanted.min_severity or wanted.since or wanted.until):
+    if not (wanted.min_severity or wanted.since or wanted.until or wanted.readable):
         return offsets
     return (offset for offset in offsets if (alert := ALERTS.get(view, offset)) and wanted.admits(alert))
 

@@ -9,9 +9,11 @@ from registry.bindings.entities import BINDINGS, CLAIMS, Admitted, Binding, Clai
 from registry.bindings.errors import BindingNotFound, InvalidBinding, OutputTaken
 from registry.kafka import Kafka
 from registry.log.commits import Decision, Touched
+from registry.rights import Rights
 from registry.views.state import Record, State
 from registry.views.table import Model
 from registry.views.uses import Use, start_using, stop_using, users_of
+from registry.visibility import HIDDEN, may_see
 
 MAX_TOPIC_CHARACTERS = 249
 
@@ -60,12 +62,13 @@ def choose_outputs(state: State, topic: str, named: Mapping[Role, str | None]) -
     }
 
 
-def check_topics(state: State, kafka: Kafka, topic: str, outputs: Mapping[Role, str]) -> None:
+def check_topics(state: State, rights: Rights, kafka: Kafka, topic: str, outputs: Mapping[Role, str]) -> None:
     check_name(kafka, topic, "")
     if writer := next(_writers(state, topic), None):
         raise InvalidBinding(
-            f'Topic "{topic}" is an output of the binding of "{writer.topic}", and binding it could loop.',
-            f'Apply the schema to "{writer.topic}" instead.',
+            f'Topic "{topic}" is an output of the binding of {named_topic(rights, writer.topic)}, '
+            "and binding it could loop.",
+            f"Apply the schema to {named_topic(rights, writer.topic)} instead.",
         )
     for role, name in outputs.items():
         another = f"Name another with --{role}-topic."
@@ -77,7 +80,22 @@ def check_topics(state: State, kafka: Kafka, topic: str, outputs: Mapping[Role, 
         for writer in _writers(state, name):
             shares_letters = role == "dlq" and writer.outputs["dlq"].topic == name
             if writer.topic != topic and not shares_letters:
-                raise OutputTaken(f'Topic "{name}" is an output of the binding of "{writer.topic}".', another)
+                source = named_topic(rights, writer.topic)
+                raise OutputTaken(f'Topic "{name}" is an output of the binding of {source}.', another)
+
+
+def named_topic(rights: Rights, topic: str) -> str:
+    return f'"{topic}"' if may_see(rights, "binding", topic) else "a topic that you may not read"
+
+
+def shown_to(rights: Rights, binding: Binding) -> Binding:
+    """Without the names of the subjects that the caller may not read."""
+
+    def shown(each: Admitted) -> Admitted:
+        return each if may_see(rights, "subject", each.subject) else Admitted(subject=HIDDEN)
+
+    update = {"value": tuple(map(shown, binding.value)), "key": binding.key and shown(binding.key)}
+    return binding.model_copy(update=update)
 
 
 def reserve_outputs(
@@ -124,7 +142,7 @@ def apply(state: State, wanted: Binding, target_of: TargetOf) -> Decision:
     return _replace(state, previous, wanted, target_of)
 
 
-def remove(state: State, topic: str, subject: str | None, target_of: TargetOf) -> Decision:
+def remove(state: State, rights: Rights, topic: str, subject: str | None, target_of: TargetOf) -> Decision:
     """The first value subject takes the binding with it. Any other is only no longer admitted or checked."""
     previous = BINDINGS.get(state, topic)
     if previous is None or subject in (None, previous.value[0].subject):
@@ -132,7 +150,7 @@ def remove(state: State, topic: str, subject: str | None, target_of: TargetOf) -
     if all(each.subject != subject for each in previous.admitted):
         raise InvalidBinding(
             f'Subject "{subject}" is not applied to topic "{topic}".',
-            f"It takes {', '.join(map(str, previous.admitted))}.",
+            f"It takes {', '.join(map(str, shown_to(rights, previous).admitted))}.",
         )
     value = tuple(each for each in previous.value if each.subject != subject)
     key = None if previous.key and previous.key.subject == subject else previous.key

@@ -4,24 +4,28 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from dataclasses import replace
+from functools import partial
 
+from registry.alerts import audience
 from registry.alerts.events import TYPE_PREFIX, TYPES
 from registry.alerts.feed import AlertFeed, AlertPage, ListedAlert, Selection, read_alert, read_page
 from registry.errors import NotFound, Refusal, Unavailable
+from registry.log.commits import Caller
 from registry.log.replica import CATCH_UP_S
+from registry.rights import Rights
 from registry.services.core import Core, NeedsKafka
 
 KEEP_ALIVE_S = 15.0
 
 
-async def list_alerts(core: Core, wanted: Selection, wait_s: float) -> AlertPage:
+async def list_alerts(core: Core, caller: Caller, wanted: Selection, wait_s: float) -> AlertPage:
     feed = _feed(core)
     wanted = replace(wanted, types=[full_type(name) for name in wanted.types])
     deadline = time.monotonic() + wait_s
     await _catch_up(core, feed)
     while True:
         seen = feed.fold.position
-        page = await asyncio.to_thread(_read, feed, wanted)
+        page = await asyncio.to_thread(_read, feed, caller.rights, wanted)
         left_s = deadline - time.monotonic()
         if page.alerts or left_s <= 0 or core.closing.done():
             return page
@@ -29,23 +33,30 @@ async def list_alerts(core: Core, wanted: Selection, wait_s: float) -> AlertPage
         await core.long_poll(feed.moved_from(seen), left_s)
 
 
-async def follow(core: Core, wanted: Selection) -> AsyncIterator[AlertPage]:
+async def follow(core: Core, caller: Caller, wanted: Selection) -> AsyncIterator[AlertPage]:
     """A page at once, then one for each new match or quiet spell, until the node shuts down."""
     async with core.streams.enter():
-        page = await list_alerts(core, wanted, 0)
+        page = await list_alerts(core, caller, wanted, 0)
         yield page
         while not core.closing.done():
-            page = await list_alerts(core, replace(wanted, after=page.cursor, last=None), KEEP_ALIVE_S)
+            page = await list_alerts(
+                core, caller, replace(wanted, after=page.cursor, last=None), KEEP_ALIVE_S
+            )
             yield page
 
 
-async def by_id(core: Core, alert_id: str) -> ListedAlert:
+async def by_id(core: Core, caller: Caller, alert_id: str) -> ListedAlert:
     feed = _feed(core)
-    if not (alert := read_alert(feed.view, feed.fold, alert_id)):
-        await _catch_up(core, feed)
+
+    def find() -> ListedAlert | None:
         alert = read_alert(feed.view, feed.fold, alert_id)
+        return alert if alert and audience.may_read(caller.rights, alert) else None
+
+    if not (alert := find()):
+        await _catch_up(core, feed)
+        alert = find()
     if alert:
-        return alert
+        return audience.redacted(caller.rights, alert)
     if feed.follower.trouble:
         raise _behind(feed)
     raise NotFound(
@@ -71,11 +82,14 @@ async def _catch_up(core: Core, feed: AlertFeed) -> None:
             raise _behind(feed)
 
 
-def _read(feed: AlertFeed, wanted: Selection) -> AlertPage:
+def _read(feed: AlertFeed, rights: Rights, wanted: Selection) -> AlertPage:
+    if not rights.is_admin:
+        wanted = replace(wanted, readable=partial(audience.may_read, rights))
     with feed.view.lock:
         if not feed.fold.position.incarnation:
             raise _behind(feed)
-        return read_page(feed.view, feed.fold, wanted)
+        page = read_page(feed.view, feed.fold, wanted)
+    return page.model_copy(update={"alerts": [audience.redacted(rights, each) for each in page.alerts]})
 
 
 def _behind(feed: AlertFeed) -> Unavailable:

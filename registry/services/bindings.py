@@ -10,7 +10,7 @@ from uuid import uuid4
 from registry import formats
 from registry.alerts.silence import Standing
 from registry.bindings import decisions, positions
-from registry.bindings.decisions import Outcome, Reserved
+from registry.bindings.decisions import Outcome, Reserved, WantedOutput
 from registry.bindings.entities import (
     BINDINGS,
     HEADER_PREFIX,
@@ -24,18 +24,21 @@ from registry.bindings.entities import (
 from registry.bindings.errors import InvalidBinding
 from registry.bindings.outputs import output_config, unfit
 from registry.errors import SchemalogError, Unavailable
+from registry.formats.base import InvalidSchema
 from registry.formats.providers.base import Payload
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin, TopicInfo
 from registry.log.commits import Caller, Decision
 from registry.payloads.framing import Part, payload_flag
+from registry.rights import Privilege, Resource, Rights
 from registry.services.core import Core, NeedsKafka
 from registry.services.naming import subject_named, suggesting, version_named
 from registry.subjects import names
-from registry.subjects.entities import SUBJECTS, VERSIONS
+from registry.subjects.entities import SUBJECTS, VERSIONS, Version
 from registry.subjects.errors import SubjectNotFound
 from registry.subjects.reads import Subjects
 from registry.views.state import State
+from registry.visibility import may_see, readable
 
 
 @dataclass(frozen=True)
@@ -63,20 +66,21 @@ class Apply:
 
 async def apply(core: Core, caller: Caller, command: Apply) -> Outcome:
     """Once this returns, the outputs exist and every later record of the topic will be checked."""
+    topic, rights = command.topic, caller.rights
+    rights.require(Privilege.WRITE, Resource("topic", topic))
     kafka, admin = _cluster(core)
-    topic = command.topic
     if command.observe and (command.valid_topic or command.dlq_topic):
         raise InvalidBinding("A binding that only observes has no output topics.", "Leave one of them out.")
     if command.key_payload and not command.key:
         raise InvalidBinding("A payload is named for keys, but no subject is.", "Name one with --key.")
     named: dict[Role, str | None] = {"valid": command.valid_topic, "dlq": command.dlq_topic}
     await core.catch_up()
-    wanted = {} if command.observe else await core.read(lambda s: decisions.choose_outputs(s, topic, named))
+    wanted = {} if command.observe else await core.read(lambda s: _outputs(s, rights, topic, named))
     output_topics = {role: output.topic for role, output in wanted.items()}
 
     def contract(state: State) -> tuple[tuple[Admitted, ...], Admitted | None]:
-        decisions.check_topics(state, kafka, topic, output_topics)
-        subjects = Subjects(state)
+        decisions.check_topics(state, rights, kafka, topic, output_topics)
+        subjects = Subjects(state, rights=rights)
         value = tuple(dict.fromkeys(_admit(subjects, each) for each in command.value))
         return value, _admit(subjects, command.key) if command.key else None
 
@@ -87,7 +91,7 @@ async def apply(core: Core, caller: Caller, command: Apply) -> Outcome:
         _check_group_by(Subjects(state), value, of_values, command.group_by)
         return of_values, of_keys
 
-    async with suggesting(core):  # before Kafka is asked about any name
+    async with suggesting(core, caller):  # before Kafka is asked about any name
         payload, key_payload = await core.study(payloads)
     found = await asyncio.to_thread(_existing, admin, topic, output_topics)
 
@@ -122,36 +126,55 @@ async def apply(core: Core, caller: Caller, command: Apply) -> Outcome:
         )
         return decisions.apply(state, binding, _target)
 
-    return await core.commit(caller, Outcome, decide)
+    return _shown(rights, await core.commit(caller, Outcome, decide))
 
 
 async def remove(core: Core, caller: Caller, topic: str, subject: str | None) -> Outcome:
+    rights = caller.rights
+    rights.require(Privilege.WRITE, Resource("topic", topic))
     _cluster(core)
 
     def decide(state: State, now_ms: int) -> Decision:
-        name = None if subject is None else names.canonical(Subjects(state).unaliased(subject))
-        return decisions.remove(state, topic, name, _target)
+        name = None if subject is None else subject_named(Subjects(state, rights=rights), subject)
+        return decisions.remove(state, rights, topic, name, _target)
 
-    return await core.commit(caller, Outcome, decide)
+    return _shown(rights, await core.commit(caller, Outcome, decide))
 
 
-async def get(core: Core, topic: str) -> Binding:
+async def get(core: Core, caller: Caller, topic: str) -> Binding:
+    return decisions.shown_to(caller.rights, await whole(core, caller, topic))
+
+
+async def whole(core: Core, caller: Caller, topic: str) -> Binding:
+    """To work with and not to show: it names subjects that the caller may not read."""
+    caller.rights.require(Privilege.READ, Resource("topic", topic))
     _cluster(core)
     return await core.read(lambda state: decisions.binding_of(state, topic))
 
 
-async def listing(core: Core, subject: str | None = None) -> list[Binding]:
+async def listing(core: Core, caller: Caller, subject: str | None = None) -> list[Binding]:
     _cluster(core)
     await core.catch_up_if_possible()
-    found = await core.study(lambda state: list(BINDINGS.scan(state)))
+    may_read = readable(caller.rights, "topic")
+    found = await core.study(
+        lambda state: [
+            decisions.shown_to(caller.rights, it) for it in BINDINGS.scan(state) if may_read(it.topic)
+        ]
+    )
     name = subject and names.canonical(subject)
     return [each for each in found if not name or any(one.subject == name for one in each.admitted)]
 
 
-async def behind(core: Core, topic: str) -> Binding | None:
-    """Serializers remember the answer, so it is as fresh as the log allows; but it is always given."""
+async def behind(core: Core, caller: Caller, topic: str) -> Binding | None:
+    """Serializers remember the answer, so it is as fresh as the log allows; but it is always given.
+
+    A refusal would stop a serializer, so to a caller who may not read the topic, it is not bound.
+    """
     await core.catch_up_if_possible()
-    return await core.read(lambda state: decisions.binding_behind(state, topic))
+    found = await core.read(lambda state: decisions.binding_behind(state, topic))
+    if found and any(may_see(caller.rights, "binding", name) for name in (topic, found.topic)):
+        return decisions.shown_to(caller.rights, found)
+    return None
 
 
 async def known_lags(core: Core, bindings: Sequence[Binding]) -> dict[str, int]:
@@ -213,11 +236,28 @@ def _cluster(core: Core) -> tuple[Kafka, Admin]:
     return core.kafka, core.admin
 
 
+def _outputs(
+    state: State, rights: Rights, topic: str, named: Mapping[Role, str | None]
+) -> dict[Role, WantedOutput]:
+    """The processors write with the service's rights, so only a topic's default outputs come with it."""
+    wanted = decisions.choose_outputs(state, topic, named)
+    for role, output in wanted.items():
+        if output.named or output.topic != f"{topic}.{role}":
+            rights.require(Privilege.WRITE, Resource("topic", output.topic))
+    return wanted
+
+
+def _shown(rights: Rights, outcome: Outcome) -> Outcome:
+    now, before = (it and decisions.shown_to(rights, it) for it in (outcome.binding, outcome.previous))
+    return Outcome(result=outcome.result, binding=now, previous=before)
+
+
 def _admit(subjects: Subjects, named: Named) -> Admitted:
     subject = subject_named(subjects, named.subject)
-    if subjects.newest(subject) is None:
+    if (newest := subjects.newest(subject)) is None:
         raise SubjectNotFound(subject, "Register a schema under that name first.")
     if named.version is None:
+        _require_references(subjects, newest)
         return Admitted(subject=subject)
     version = version_named(subjects, named.subject, named.version)
     if version.disabled:
@@ -225,7 +265,14 @@ def _admit(subjects: Subjects, named: Named) -> Admitted:
             f'A topic cannot be pinned to {version} of "{subject}", which is disabled.',
             f"Name another version or none, or run `schemalog schema enable {subject}@{version.version}`.",
         )
+    _require_references(subjects, version)
     return Admitted(subject=subject, version=version.version)
+
+
+def _require_references(subjects: Subjects, version: Version) -> None:
+    """Alerts and dead letters will name the fields of all that the schema refers to."""
+    with suppress(InvalidSchema):
+        subjects.source(subjects.schema_of(version), version.context)
 
 
 def _payload(

@@ -1,12 +1,20 @@
 """The change feed: every commit, in order, for as long as the log has existed."""
 
+import asyncio
+import time
+from functools import partial
 from itertools import islice
 
 from registry.errors import Refusal
-from registry.log.commits import CHANGES, Change
+from registry.log.commits import CHANGES, Caller, Change, Touched
+from registry.rights import Rights
 from registry.services.core import Core
 from registry.views.state import State
 from registry.views.table import Model
+from registry.visibility import may_see
+
+AT_A_TIME = 250  # hidden changes passed over in one turn of the event loop
+MAX_PASSED_OVER = 50_000  # by one request
 
 
 class FutureRevision(Refusal):
@@ -20,21 +28,50 @@ class ChangePage(Model):
     changes: list[Change]
 
 
-async def changes_since(core: Core, since: int, limit: int, wait_s: float) -> ChangePage:
+async def changes_since(core: Core, caller: Caller, since: int, limit: int, wait_s: float) -> ChangePage:
+    """Only those that the caller may see. `next_since` moves past the others."""
     await core.reach(since)
     if since > core.replica.head.revision:
         raise FutureRevision(
             f"The log ends at revision {core.replica.head.revision}, before {since}.",
             "It is another log, or was restored from a backup. Start again from since=0.",
         )
-    if since == core.replica.head.revision:
-        await (
-            core.long_poll(core.replica.reached(since + 1), wait_s) if wait_s else core.catch_up_if_possible()
-        )
+    if since == core.replica.head.revision and not wait_s:
+        await core.catch_up_if_possible()
+    deadline, start = time.monotonic() + wait_s, since
+    changes: list[Change] = []
+    while True:
+        page = await core.read(partial(_page, core, caller.rights, since, limit - len(changes)))
+        since, left_s = page.next_since, deadline - time.monotonic()
+        changes += page.changes
+        at_end, full = since >= page.revision, len(changes) == limit or since - start >= MAX_PASSED_OVER
+        if full or (at_end and (changes or left_s <= 0)) or core.closing.done():
+            return page.model_copy(update={"changes": changes})
+        await (core.long_poll(core.replica.reached(since + 1), left_s) if at_end else asyncio.sleep(0))
 
-    def page(state: State) -> ChangePage:
-        head, changes = core.replica.head, list(islice(CHANGES.scan(state, after=since), limit))
-        next_since = changes[-1].revision if changes else since
-        return ChangePage(log_id=head.log_id, revision=head.revision, next_since=next_since, changes=changes)
 
-    return await core.read(page)
+def shown_to(rights: Rights, change: Change) -> Change | None:
+    """The part of a change that concerns what the caller may read. Outcomes can name anything."""
+    if rights.is_admin:
+        return change
+    touched = [_trimmed(rights, each) for each in change.touched if may_see(rights, each.kind, each.name)]
+    return change.model_copy(update={"touched": tuple(touched), "outcome": None}) if touched else None
+
+
+def _trimmed(rights: Rights, touched: Touched) -> Touched:
+    subjects = touched.details.get("subjects")
+    if not isinstance(subjects, list):
+        return touched
+    seen = [name for name in subjects if may_see(rights, "subject", str(name))]
+    return touched.model_copy(update={"details": touched.details | {"subjects": seen}})
+
+
+def _page(core: Core, rights: Rights, since: int, limit: int, state: State) -> ChangePage:
+    head, changes = core.replica.head, list[Change]()
+    for change in islice(CHANGES.scan(state, after=since), AT_A_TIME):
+        since = change.revision
+        if shown := shown_to(rights, change):
+            changes.append(shown)
+        if len(changes) == limit:
+            break
+    return ChangePage(log_id=head.log_id, revision=head.revision, next_since=since, changes=changes)

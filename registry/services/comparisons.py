@@ -10,6 +10,7 @@ from registry.formats.base import ROOT_PATH, Conflict
 from registry.formats.diff import FieldDiff
 from registry.formats.diff import diff as diff_fields
 from registry.formats.types.model import Loss
+from registry.log.commits import Caller
 from registry.services.core import Core
 from registry.services.descriptions import NATIVE_PROVIDERS, VersionSummary, study
 from registry.services.naming import version_named
@@ -44,7 +45,7 @@ class Conversion(Model):
     losses: list[Loss]
 
 
-async def diff(core: Core, old: Named | None, new: Named | Contract) -> Diff:
+async def diff(core: Core, caller: Caller, old: Named | None, new: Named | Contract) -> Diff:
     """Without `old`, a version is compared with the one that it followed, and a contract with the latest."""
 
     def query(subjects: Subjects) -> Diff:
@@ -61,10 +62,10 @@ async def diff(core: Core, old: Named | None, new: Named | Contract) -> Diff:
         return _diff(subjects, before, candidate, after)
 
     await core.catch_up_if_possible()
-    return await study(core, query)
+    return await study(core, caller, query)
 
 
-async def convert(core: Core, named: Named, to: str) -> Conversion:
+async def convert(core: Core, caller: Caller, named: Named, to: str) -> Conversion:
     def query(subjects: Subjects) -> Conversion:
         version = _named(subjects, named)
         stored = subjects.schema_of(version)
@@ -82,7 +83,7 @@ async def convert(core: Core, named: Named, to: str) -> Conversion:
         converted = converting.convert(type_, target, names.split(version.subject)[1])
         return Conversion(format=target, text=converted.text, losses=[*losses, *converted.losses])
 
-    return await study(core, query)
+    return await study(core, caller, query)
 
 
 def _named(subjects: Subjects, named: Named) -> Version:

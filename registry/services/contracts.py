@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from uuid import uuid4
 
@@ -9,6 +10,7 @@ from registry.formats.base import Conflict
 from registry.formats.types.model import Loss
 from registry.log.commits import Caller
 from registry.log.group import Decide, Proposal, decide_group
+from registry.rights import Privilege
 from registry.services.core import Core
 from registry.subjects import create as creating
 from registry.subjects.create import AllCreated, Contract, Created, Step
@@ -25,23 +27,25 @@ async def create(core: Core, caller: Caller, contracts: Sequence[Contract]) -> l
     steps: list[Step] = []
 
     def prepare(state: State) -> Decide:
-        subjects = Subjects(state, core.box)
+        subjects = Subjects(state, core.box, caller.rights)
         steps.clear()
-        steps.extend(creating.plan(subjects, contracts))
+        steps.extend(creating.plan(subjects, contracts, Privilege.WRITE))
         return partial(creating.decide, subjects, tuple(steps))
 
     outcome = await core.prepare_and_commit(caller, AllCreated, prepare, turn=contracts[0].name)
     return _results(outcome, steps)
 
 
-async def check(core: Core, contracts: Sequence[Contract]) -> list[Result]:
-    """Refuses as `create` would. A new version has no id yet."""
+async def check(core: Core, caller: Caller, contracts: Sequence[Contract]) -> list[Result]:
+    """Refuses as `create` would, but needs only read. A new version has no id yet."""
 
     def query(state: State) -> list[Result]:
-        subjects = Subjects(state, core.box)
-        steps = creating.plan(subjects, contracts)
+        subjects = Subjects(state, core.box, caller.rights)
+        steps = creating.plan(subjects, contracts, Privilege.READ)
         # The writer's own step, so that its limits are met here too. What it would write is dropped.
-        proposal = Proposal(Caller("check", uuid4().hex), partial(creating.decide, subjects, steps))
+        proposal = Proposal(
+            replace(caller, request_id=uuid4().hex), partial(creating.decide, subjects, steps)
+        )
         now_ms, limit = time.time_ns() // 1_000_000, core.log.max_record_bytes
         [(_, outcome)] = decide_group(state, core.replica.head, [proposal], now_ms, limit).replies
         if isinstance(outcome, Exception):

@@ -10,6 +10,8 @@ import pydantic
 from registry.formats.base import Field, InvalidSchema
 from registry.formats.diff import fields_of
 from registry.formats.providers.base import Payload
+from registry.log.commits import Caller
+from registry.rights import Denied
 from registry.services.core import Core
 from registry.services.naming import subject_named, suggesting, version_named
 from registry.subjects import drafts, names
@@ -18,6 +20,7 @@ from registry.subjects.entities import SUBJECTS, VERSIONS, Level, Subject, Versi
 from registry.subjects.reads import Subjects
 from registry.views.table import Model
 from registry.views.uses import users_of
+from registry.visibility import may_see
 
 MAX_USERS = 1000
 NATIVE_PROVIDERS = {"AVRO": "avro", "JSON": "json-schema", "PROTOBUF": "protobuf"}
@@ -60,7 +63,9 @@ class User(Model):
 
 class VersionDescription(VersionSummary):
     text: str = pydantic.Field(description="Exactly what was posted: the spec, for a contract.")
-    fields: dict[str, Field] | None = pydantic.Field(description="By path. Null if the text does not parse.")
+    fields: dict[str, Field] | None = pydantic.Field(
+        description="By path. Null if the text does not parse, or refers to a subject that you may not read."
+    )
     references: tuple[Reference, ...]
     used_by: list[User] = pydantic.Field(description=f"The first {MAX_USERS} that use it or its subject.")
 
@@ -89,13 +94,14 @@ class Compatibility(Model):
 
 
 async def subject_page(
-    core: Core, prefix: str, after: str | None, limit: int, *, deleted: bool
+    core: Core, caller: Caller, prefix: str, after: str | None, limit: int, *, deleted: bool
 ) -> SubjectPage:
     def query(subjects: Subjects) -> SubjectPage:
         listed = (
             each
             for each in SUBJECTS.scan(subjects.state, after=after)
             if (deleted or each.latest)
+            and subjects.may_read(each.name)
             and (each.name.startswith(prefix) or names.has_prefix(each.name, prefix))
         )
         page, more = _page(listed, limit)
@@ -104,14 +110,18 @@ async def subject_page(
         )
 
     await core.catch_up_if_possible()
-    return await study(core, query)
+    return await study(core, caller, query)
 
 
-async def subject(core: Core, name: str) -> SubjectSummary:
-    return await study(core, lambda it: _summary(it, it.subject(subject_named(it, name), deleted=True)))
+async def subject(core: Core, caller: Caller, name: str) -> SubjectSummary:
+    return await study(
+        core, caller, lambda it: _summary(it, it.subject(subject_named(it, name), deleted=True))
+    )
 
 
-async def version_page(core: Core, name: str, after: int, limit: int, *, deleted: bool) -> VersionPage:
+async def version_page(
+    core: Core, caller: Caller, name: str, after: int, limit: int, *, deleted: bool
+) -> VersionPage:
     def query(subjects: Subjects) -> VersionPage:
         subject = subjects.subject(subject_named(subjects, name), deleted=deleted).name
         versions = VERSIONS.scan(subjects.state, subject, after=after)
@@ -119,16 +129,17 @@ async def version_page(core: Core, name: str, after: int, limit: int, *, deleted
         summaries = [VersionSummary.of(subjects, each) for each in page]
         return VersionPage(versions=summaries, next=page[-1].version if more else None)
 
-    return await study(core, query)
+    return await study(core, caller, query)
 
 
-async def version(core: Core, name: str, which: str, *, deleted: bool) -> VersionDescription:
+async def version(core: Core, caller: Caller, name: str, which: str, *, deleted: bool) -> VersionDescription:
     def query(subjects: Subjects) -> VersionDescription:
         found, fields = version_named(subjects, name, which, deleted=deleted), None
-        with suppress(InvalidSchema):  # imported text that does not parse is still served
+        with suppress(InvalidSchema, Denied):  # the text is still served
             fields = fields_of(drafts.parse_stored(subjects, found), as_columns=found.column_rules)
         targets = SUBJECTS.key(found.subject), VERSIONS.key(found.subject, found.version)
         uses = (use for target in targets for use in users_of(subjects.state, target) if not use.dormant)
+        uses = (use for use in uses if may_see(caller.rights, use.kind, use.name))
         return VersionDescription.of(
             subjects,
             found,
@@ -138,15 +149,15 @@ async def version(core: Core, name: str, which: str, *, deleted: bool) -> Versio
             used_by=[User.model_validate(dict(use)) for use in islice(uses, MAX_USERS)],
         )
 
-    return await study(core, query)
+    return await study(core, caller, query)
 
 
-async def compatibility(core: Core, name: str) -> Compatibility:
+async def compatibility(core: Core, caller: Caller, name: str) -> Compatibility:
     def query(subjects: Subjects) -> Compatibility:
         subject = subjects.subject(subject_named(subjects, name)).name
         return compatibility_of(subjects, subject)
 
-    return await study(core, query)
+    return await study(core, caller, query)
 
 
 def compatibility_of(subjects: Subjects, subject: str) -> Compatibility:
@@ -154,10 +165,10 @@ def compatibility_of(subjects: Subjects, subject: str) -> Compatibility:
     return Compatibility(subject=subject, level=level, inherited=not (own and own.compatibility_level))
 
 
-async def study(core: Core, query: Callable[[Subjects], T]) -> T:
+async def study(core: Core, caller: Caller, query: Callable[[Subjects], T]) -> T:
     """Without the secret key: nothing here shows metadata."""
-    async with suggesting(core):
-        return await core.study(lambda state: query(Subjects(state)))
+    async with suggesting(core, caller):
+        return await core.study(lambda state: query(Subjects(state, rights=caller.rights)))
 
 
 def _summary(subjects: Subjects, subject: Subject) -> SubjectSummary:

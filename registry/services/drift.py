@@ -11,6 +11,7 @@ from registry.errors import Refusal
 from registry.formats.diff import FieldDiff, diff
 from registry.log.commits import Caller
 from registry.log.group import Decide
+from registry.rights import Privilege
 from registry.services import alerts
 from registry.services.contracts import Result
 from registry.services.core import Core
@@ -38,25 +39,25 @@ class Accepted(Result):
 
 
 async def accept(core: Core, caller: Caller, alert_id: str, label: str | None) -> Accepted:
-    topic, proposed = await _proposed(core, alert_id)
+    topic, proposed = await _proposed(core, caller, alert_id)
     steps: list[Step] = []
 
     def prepare(state: State) -> Decide:
-        subjects = Subjects(state, core.box)
-        steps[:] = [accepting.plan(subjects, proposed, label)]
+        subjects = Subjects(state, core.box, caller.rights)
+        steps[:] = [accepting.plan(subjects, proposed, label, Privilege.WRITE)]
         return partial(create.decide, subjects, tuple(steps))
 
     outcome = await core.prepare_and_commit(caller, AllCreated, prepare, turn=proposed.subject)
     return await core.study(partial(_accepted, topic, proposed, outcome, steps))
 
 
-async def check(core: Core, alert_id: str, label: str | None) -> Accepted:
+async def check(core: Core, caller: Caller, alert_id: str, label: str | None) -> Accepted:
     """Answers as `accept` would, and writes nothing."""
-    topic, proposed = await _proposed(core, alert_id)
+    topic, proposed = await _proposed(core, caller, alert_id)
 
     def query(state: State) -> Accepted:
-        subjects = Subjects(state, core.box)
-        steps = [accepting.plan(subjects, proposed, label)]
+        subjects = Subjects(state, core.box, caller.rights)
+        steps = [accepting.plan(subjects, proposed, label, Privilege.READ)]
         outcome = AllCreated.model_validate(create.decide(subjects, steps, state, 0).outcome)
         accepted = _accepted(topic, proposed, outcome, steps, state)
         return accepted.model_copy(update={"id": None}) if accepted.result == "created" else accepted
@@ -87,8 +88,8 @@ def _accepted(
     )
 
 
-async def _proposed(core: Core, alert_id: str) -> tuple[str, Proposed]:
-    alert = await alerts.by_id(core, alert_id)
+async def _proposed(core: Core, caller: Caller, alert_id: str) -> tuple[str, Proposed]:
+    alert = await alerts.by_id(core, caller, alert_id)
     drift = _drift_in(alert)
     if drift is None:
         raise NothingProposed(
@@ -98,7 +99,7 @@ async def _proposed(core: Core, alert_id: str) -> tuple[str, Proposed]:
     if drift.proposal is None:
         raise NothingProposed(f"Alert {alert_id} proposes no schema.", drift.no_proposal or "")
     wanted = Selection([PAYLOAD_DRIFT], alert.subject, last=EARLIER_ALERTS, limit=EARLIER_ALERTS)
-    recent = (await alerts.list_alerts(core, wanted, 0)).alerts
+    recent = (await alerts.list_alerts(core, caller, wanted, 0)).alerts
     position = next((n for n, each in enumerate(recent) if each.id == alert.id), 0)
     earlier = {
         its.proposal.spec

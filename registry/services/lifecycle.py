@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from registry.bindings.entities import BINDINGS
 from registry.kafka.admin import Admin
 from registry.log.commits import Caller, Decision
+from registry.rights import Privilege
+from registry.services import scopes
 from registry.services.core import Core
 from registry.services.descriptions import Compatibility, compatibility_of
 from registry.services.naming import subject_named, suggesting, version_named
@@ -26,37 +28,39 @@ async def disable(core: Core, caller: Caller, name: str, which: str) -> Switched
         return first
 
     def find(state: State) -> tuple[int, list[str]]:
-        version = version_named(Subjects(state), name, which)
+        version = version_named(Subjects(state, rights=caller.rights), name, which, Privilege.WRITE)
         targets = SUBJECTS.key(version.subject), VERSIONS.key(version.subject, version.version)
         used_by = {use.name for target in targets for use in users_of(state, target) if use.kind != "subject"}
         return version.version, sorted(topic for topic in used_by if BINDINGS.get(state, topic))
 
     await core.catch_up()
-    async with suggesting(core):
+    async with suggesting(core, caller):
         number, topics = await core.study(find)
     cutoffs = await asyncio.to_thread(_cutoffs, core.admin, topics) if core.admin else []
 
     def decide(edit: Edit) -> Decision:
-        return disabling.switch(edit, version_named(edit, name, str(number)), disabled=True, cutoffs=cutoffs)
+        version = version_named(edit, name, str(number), Privilege.WRITE)
+        return disabling.switch(edit, version, disabled=True, cutoffs=cutoffs)
 
     return await _edit(core, caller, Switched, decide)
 
 
 async def enable(core: Core, caller: Caller, name: str, which: str) -> Switched:
     def decide(edit: Edit) -> Decision:
-        return disabling.switch(edit, version_named(edit, name, which), disabled=False)
+        return disabling.switch(edit, version_named(edit, name, which, Privilege.WRITE), disabled=False)
 
     return await _edit(core, caller, Switched, decide)
 
 
 async def delete(core: Core, caller: Caller, name: str, which: str | None, *, permanent: bool) -> Deleted:
     """Unlike on Confluent's routes, a permanent delete needs no soft one first."""
+    privilege = scopes.to_delete(permanent=permanent)
 
     def decide(edit: Edit) -> Decision:
         if which is not None:
-            version = version_named(edit, name, which, deleted=permanent)
+            version = version_named(edit, name, which, privilege, deleted=permanent)
             return deletes.delete(edit, version.subject, version, permanent=permanent)
-        subject = edit.subject(subject_named(edit, name), deleted=permanent)
+        subject = edit.subject(subject_named(edit, name, privilege), deleted=permanent)
         return deletes.delete(edit, subject.name, None, permanent=permanent)
 
     return await _edit(core, caller, Deleted, decide)
@@ -66,7 +70,7 @@ async def set_compatibility(core: Core, caller: Caller, name: str, level: Level 
     """With None, the subject inherits its level again."""
 
     def decide(edit: Edit) -> Decision:
-        subject = edit.subject(subject_named(edit, name)).name
+        subject = edit.subject(subject_named(edit, name, Privilege.WRITE)).name
         if level or edit.own_config(subject):
             settings.change_config(edit, subject, {"compatibilityLevel": level})
         return edit.decision("config.set", compatibility_of(edit, subject))
@@ -75,8 +79,10 @@ async def set_compatibility(core: Core, caller: Caller, name: str, level: Level 
 
 
 async def _edit(core: Core, caller: Caller, outcome: type[M], decide: Callable[[Edit], Decision]) -> M:
-    async with suggesting(core):
-        return await core.commit(caller, outcome, lambda state, now_ms: decide(Edit(state, core.box)))
+    async with suggesting(core, caller):
+        return await core.commit(
+            caller, outcome, lambda state, now_ms: decide(Edit(state, core.box, caller.rights))
+        )
 
 
 def _cutoffs(admin: Admin, topics: Sequence[str]) -> list[Cutoff]:

@@ -6,23 +6,34 @@ from difflib import get_close_matches
 from itertools import islice
 
 from registry.formats.labels import Label
+from registry.log.commits import Caller
+from registry.rights import Privilege
 from registry.services.core import Core
 from registry.subjects import names
 from registry.subjects.entities import SUBJECTS, Version
 from registry.subjects.errors import SubjectNotFound, VersionNotFound
 from registry.subjects.reads import Subjects
-from registry.views.state import State
 
 NAMED_VERSIONS = 10
 COMPARED_CHARACTERS = 100
 
 
-def subject_named(subjects: Subjects, name: str) -> str:
-    return names.canonical(subjects.unaliased(name))
+def subject_named(subjects: Subjects, name: str, privilege: Privilege = Privilege.READ) -> str:
+    """Refuses unless the rights of `subjects` give the privilege on where the name leads."""
+    subject = names.canonical(subjects.unaliased(name))
+    subjects.require(privilege, subject)
+    return subject
 
 
-def version_named(subjects: Subjects, name: str, version: str, *, deleted: bool = False) -> Version:
-    subject, which = subject_named(subjects, name), names.parse_version_or_label(version)
+def version_named(
+    subjects: Subjects,
+    name: str,
+    version: str,
+    privilege: Privilege = Privilege.READ,
+    *,
+    deleted: bool = False,
+) -> Version:
+    subject, which = subject_named(subjects, name, privilege), names.parse_version_or_label(version)
     try:
         return subjects.version(subject, which, deleted=deleted)
     except VersionNotFound:
@@ -37,21 +48,23 @@ def version_named(subjects: Subjects, name: str, version: str, *, deleted: bool 
 
 
 @asynccontextmanager
-async def suggesting(core: Core) -> AsyncIterator[None]:
+async def suggesting(core: Core, caller: Caller) -> AsyncIterator[None]:
     """Adds "did you mean" to a missing subject. That reads every name, so the writer never does it."""
     try:
         yield
     except SubjectNotFound as error:
         missing = error.subject
-        hint = await core.study(lambda state: _hint(state, missing))
+        hint = await core.study(lambda state: _hint(Subjects(state, rights=caller.rights), missing))
         raise SubjectNotFound(missing, hint or error.hint or "`schemalog schema list` shows all.") from None
 
 
-def _hint(state: State, missing: str) -> str:
-    if SUBJECTS.get(state, missing):
+def _hint(subjects: Subjects, missing: str) -> str:
+    if SUBJECTS.get(subjects.state, missing):
         return "It is deleted. Create it again, or delete it permanently."
     live = {
-        each.name.lower()[-COMPARED_CHARACTERS:]: each.name for each in SUBJECTS.scan(state) if each.latest
+        each.name.lower()[-COMPARED_CHARACTERS:]: each.name
+        for each in SUBJECTS.scan(subjects.state)
+        if each.latest and subjects.may_read(each.name)
     }
     wanted = missing.lower()[-COMPARED_CHARACTERS:]
     close = [f"{wanted}-value"] if f"{wanted}-value" in live else get_close_matches(wanted, live, n=1)

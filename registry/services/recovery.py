@@ -17,6 +17,7 @@ from registry.log.local import LocalLog
 from registry.log.replica import Replica
 from registry.log.restore import restore
 from registry.log.secrets import SecretBox
+from registry.rights import unrestricted
 from registry.services.core import Core
 from registry.settings import KAFKA_VIEW, LOCAL_LOG, LOCAL_VIEW, Settings
 from registry.subjects.entities import ID_FLOOR, LAST_IDS, Counter
@@ -52,7 +53,8 @@ class _Copy(NamedTuple):
         return change.time_ms if change else 0
 
 
-async def export_node(core: Core) -> Iterator[bytes]:
+async def export_node(core: Core, caller: Caller) -> Iterator[bytes]:
+    caller.rights.require_admin()
     caveat = ""
     try:
         await core.catch_up()
@@ -154,7 +156,8 @@ def restore_registry(log: Log, backup: Backup, id_gap: int | None, progress: Pro
         touched = Touched(kind="log", name=head.log_id, details={"revision": head.revision, "id_gap": id_gap})
         decision = Decision(Marker(), ACTION, [touched], [*moved, ID_FLOOR.put(value=Counter(last=floor))])
         renamed = head.model_copy(update={"log_id": secrets.token_hex(8)})
-        records, change = commits.seal(decision, Caller("restore", renamed.log_id), renamed, _now_ms())
+        caller = Caller("restore", renamed.log_id, unrestricted("restore"))  # it holds the log itself
+        records, change = commits.seal(decision, caller, renamed, _now_ms())
         head, last_ids = commits.head_after(change), {DEFAULT_CONTEXT: floor} | last_ids
     resumed_after = restore(log, backup, records, progress)
     return Restored(

@@ -1,7 +1,6 @@
 """Reads of subjects, versions and schemas."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TypeVar
@@ -9,6 +8,9 @@ from typing import TypeVar
 from registry import formats
 from registry.errors import NotFound
 from registry.formats.base import InvalidSchema, Tags
+from registry.log.commits import Caller
+from registry.rights import Privilege, Resource
+from registry.services import scopes
 from registry.services.core import Core
 from registry.subjects import compatibility, drafts, names
 from registry.subjects.compatibility import Verdict
@@ -19,6 +21,7 @@ from registry.subjects.entities import (
     ID_FLOOR,
     LAST_IDS,
     MODES,
+    SUBJECTS,
     Config,
     ModeName,
     StoredSchema,
@@ -29,6 +32,7 @@ from registry.subjects.errors import ConfigNotSet, EmptySchema, ModeNotSet, Sche
 from registry.subjects.names import WhichVersion
 from registry.subjects.reads import Subjects
 from registry.subjects.register import check_new
+from registry.visibility import HIDDEN, may_see, reads_all
 
 T = TypeVar("T")
 
@@ -65,21 +69,29 @@ class Listing:
 AS_STORED = Presentation()
 
 
-async def by_id(core: Core, schema_id: int, subject: str, shown: Presentation = AS_STORED) -> Found:
-    return await _one(core, shown, lambda subjects: Found(*subjects.locate_id(schema_id, subject)))
+async def by_id(
+    core: Core, caller: Caller, schema_id: int, subject: str, shown: Presentation = AS_STORED
+) -> Found:
+    return await _held(core, caller, shown, lambda subjects: Found(*subjects.locate_id(schema_id, subject)))
 
 
-async def by_guid(core: Core, guid: str, shown: Presentation = AS_STORED) -> Found:
+async def by_guid(core: Core, caller: Caller, guid: str, shown: Presentation = AS_STORED) -> Found:
     def find(subjects: Subjects) -> Found:
         for context, schema_id in subjects.ids_with_guid(guid):
             return Found(subjects.schema(context, schema_id), None)
-        raise SchemaNotFound(guid)
+        raise subjects.no_schema(guid)
 
-    return await _one(core, shown, find)
+    return await _held(core, caller, shown, find)
 
 
 async def by_version(
-    core: Core, subject: str, which: WhichVersion, *, deleted: bool = False, shown: Presentation = AS_STORED
+    core: Core,
+    caller: Caller,
+    subject: str,
+    which: WhichVersion,
+    *,
+    deleted: bool = False,
+    shown: Presentation = AS_STORED,
 ) -> Found:
     def find(subjects: Subjects) -> Found:
         version = _in_any_context(
@@ -87,10 +99,12 @@ async def by_version(
         )
         return Found(subjects.schema_of(version), version)
 
-    return await _one(core, shown, find)
+    return await _one(core, caller, shown, find)
 
 
-async def by_content(core: Core, subject: str, draft: Draft, *, deleted: bool, shown: Presentation) -> Found:
+async def by_content(
+    core: Core, caller: Caller, subject: str, draft: Draft, *, deleted: bool, shown: Presentation
+) -> Found:
     def find(subjects: Subjects) -> Found:
         def look_in(name: str) -> Version:
             subjects.subject(name, deleted=deleted)
@@ -101,13 +115,20 @@ async def by_content(core: Core, subject: str, draft: Draft, *, deleted: bool, s
         version = _in_any_context(subjects, subject, look_in)
         return _present(subjects, Found(subjects.schema_of(version), version), shown)
 
-    return await _study(core, find)
+    return await _study(core, caller, find)
 
 
 async def by_metadata(
-    core: Core, subject: str, properties: Mapping[str, str], *, deleted: bool, shown: Presentation
+    core: Core,
+    caller: Caller,
+    subject: str,
+    properties: Mapping[str, str],
+    *,
+    deleted: bool,
+    shown: Presentation,
 ) -> Found:
     def find(subjects: Subjects) -> Found:
+        subjects.require(Privilege.READ, subject)
         subjects.subject(subject, deleted=deleted)
         for version in subjects.versions(subject, deleted=deleted, reverse=True):
             schema = subjects.schema_of(version)
@@ -115,29 +136,31 @@ async def by_metadata(
                 return _present(subjects, Found(schema, version), shown)
         raise SchemaNotFound
 
-    return await _study(core, find)
+    return await _study(core, caller, find)
 
 
-async def registered(core: Core, subject: str, schema_id: int, number: int, shown: Presentation) -> Found:
+async def registered(
+    core: Core, caller: Caller, subject: str, schema_id: int, number: int, shown: Presentation
+) -> Found:
     """What a registration came to, also if the version has been deleted since."""
     context = names.context_of(subject)
 
     def find(subjects: Subjects) -> Found:
+        subjects.require(Privilege.READ, subject)
         return Found(subjects.schema(context, schema_id), subjects.version(subject, number, deleted=True))
 
-    return await _one(core, shown, find)
+    return await _one(core, caller, shown, find)
 
 
-async def listing(core: Core, wanted: Listing) -> list[Found]:
+async def listing(core: Core, caller: Caller, wanted: Listing) -> list[Found]:
     def query(subjects: Subjects) -> list[Found]:
         aliases = _aliases_by_target(subjects) if wanted.aliases else {}
         covered = {subject.name for subject in subjects.all_subjects(wanted.prefix)}
         covered |= {
             target for target, its in aliases.items() if any(names.has_prefix(a, wanted.prefix) for a in its)
         }
-        versions = (
-            version for name in sorted(covered) for version in _versions_listed(subjects, name, wanted)
-        )
+        listed = sorted(filter(subjects.may_read, covered))
+        versions = (version for name in listed for version in _versions_listed(subjects, name, wanted))
         if wanted.rule_type:
             versions = (v for v in versions if _has_rule_type(subjects.schema_of(v), wanted.rule_type))
         return [
@@ -145,61 +168,94 @@ async def listing(core: Core, wanted: Listing) -> list[Found]:
             for version in islice(versions, wanted.page.start, wanted.page.stop)
         ]
 
-    return await _study(core, query)
+    return await _study(core, caller, query)
 
 
-async def all_subjects(core: Core, prefix: str) -> list[Subject]:
-    return await _study(core, lambda subjects: subjects.all_subjects(prefix))
+async def all_subjects(core: Core, caller: Caller, prefix: str) -> list[Subject]:
+    def query(subjects: Subjects) -> list[Subject]:
+        return [each for each in subjects.all_subjects(prefix) if subjects.may_read(each.name)]
+
+    return await _study(core, caller, query)
 
 
-async def versions_of(core: Core, subject: str, *, deleted: bool) -> list[Version]:
+async def versions_of(core: Core, caller: Caller, subject: str, *, deleted: bool) -> list[Version]:
     def query(subjects: Subjects) -> list[Version]:
+        subjects.require(Privilege.READ, subject)
         subjects.subject(subject, deleted=deleted)
         return list(subjects.versions(subject, deleted=deleted))
 
-    return await _study(core, query)
+    return await _study(core, caller, query)
 
 
-async def holders(core: Core, schema_id: int, subject: str, *, deleted: bool) -> dict[str, int | None]:
+async def holders(
+    core: Core, caller: Caller, schema_id: int, subject: str, *, deleted: bool
+) -> dict[str, int | None]:
     """For each subject that has this id, its newest such version."""
 
     def query(subjects: Subjects) -> dict[str, int | None]:
         context = subjects.locate_id(schema_id, subject)[0].context
         return {use.name: use.version for use in subjects.holders(context, schema_id, deleted=deleted)}
 
-    return await _study(core, query)
+    return await _study(core, caller, query)
 
 
-async def referrer_ids(core: Core, subject: str, which: WhichVersion, *, deleted: bool) -> list[int]:
+async def referrer_ids(
+    core: Core, caller: Caller, subject: str, which: WhichVersion, *, deleted: bool
+) -> list[int]:
     def query(subjects: Subjects) -> list[int]:
+        subjects.require(Privilege.READ, subject)
         target = subjects.version(subject, which, deleted=True)
         return sorted({version.id for version in subjects.referrers(target, deleted=deleted)})
 
-    return await _study(core, query)
+    return await _study(core, caller, query)
 
 
-async def ids_with_guid(core: Core, guid: str) -> list[tuple[str, int]]:
+async def ids_with_guid(core: Core, caller: Caller, guid: str) -> list[tuple[str, int]]:
     await core.catch_up_if_possible()  # an empty list is this route's way to miss
-    return await _read(core, lambda subjects: subjects.ids_with_guid(guid))
+    return await _study(core, caller, lambda subjects: subjects.ids_with_guid(guid))
 
 
-async def last_id(core: Core, context: str) -> int:
+async def last_id(core: Core, caller: Caller, context: str) -> int:
+    if not caller.rights.allows_some_under(Privilege.READ, scopes.subjects_of(context)):
+        return 0
     counter = await core.read(lambda state: LAST_IDS.get(state, context) or ID_FLOOR.get(state))
     return counter.last if counter else 0
 
 
-async def contexts(core: Core) -> list[str]:
-    return await _read(core, Subjects.contexts)
+async def contexts(core: Core, caller: Caller) -> list[str]:
+    """The default one, those granted whole, and those that hold a subject that the caller may read."""
+
+    def query(subjects: Subjects) -> list[str]:
+        held = (name for (name,) in SUBJECTS.paths(subjects.state) if subjects.may_read(name))
+        seen = {names.DEFAULT_CONTEXT, *map(names.context_of, held)}
+        return [
+            each for each in subjects.contexts() if each in seen or may_see(caller.rights, "context", each)
+        ]
+
+    if reads_all(caller.rights, "subject"):
+        return await _read(core, caller, Subjects.contexts)
+    return await _study(core, caller, query)
 
 
-async def unaliased(core: Core, subject: str) -> str:
+async def unaliased(core: Core, caller: Caller, subject: str) -> str:
     """An unknown name may be an alias that was set a moment ago, through another node."""
-    if not core.writer.leading and not await _read(core, lambda subjects: subjects.knows(subject)):
+    if not core.writer.leading and not await _read(core, caller, lambda subjects: subjects.knows(subject)):
         await core.catch_up_if_possible()
-    return await _read(core, lambda subjects: subjects.unaliased(subject))
+    return await _read(core, caller, lambda subjects: subjects.unaliased(subject))
 
 
-async def config(core: Core, scope: str, *, in_force: bool) -> Config:
+async def config(core: Core, caller: Caller, scope: str, *, in_force: bool) -> Config:
+    """The sensitive values of a wide scope are shown only to those who may read all of it."""
+    scopes.require_reading(caller.rights, scope)
+
+    def shown(subjects: Subjects) -> Config:
+        origins = (scope, names.join(names.context_of(scope), ""))
+        origin = next((each for each in origins if CONFIGS.get(subjects.state, each)), "")
+        context, name = names.split(origin)
+        if name or caller.rights.allows_all_under(Privilege.READ, scopes.subjects_of(context)):
+            return query(subjects)
+        return query(Subjects(subjects.state)).map_sensitive(lambda _: HIDDEN)
+
     def query(subjects: Subjects) -> Config:
         own = subjects.own_config(scope)
         if in_force or not scope:
@@ -208,20 +264,25 @@ async def config(core: Core, scope: str, *, in_force: bool) -> Config:
             raise ConfigNotSet(scope)
         return own.model_copy(update={"compatibility_level": subjects.config(scope).compatibility_level})
 
-    return await _read(core, query)
+    return await _read(core, caller, shown)
 
 
-async def mode(core: Core, scope: str, *, in_force: bool) -> ModeName:
+async def mode(core: Core, caller: Caller, scope: str, *, in_force: bool) -> ModeName:
+    scopes.require_reading(caller.rights, scope)
+
     def query(subjects: Subjects) -> ModeName:
         if scope and not in_force and MODES.get(subjects.state, scope) is None:
             raise ModeNotSet(scope)
         return subjects.mode(scope)
 
-    return await _read(core, query)
+    return await _read(core, caller, query)
 
 
-async def check(core: Core, subject: str, draft: Draft, which: WhichVersion | None) -> Verdict:
+async def check(
+    core: Core, caller: Caller, subject: str, draft: Draft, which: WhichVersion | None
+) -> Verdict:
     """Against one version, or with None against the history, as a registration would be."""
+    caller.rights.require(Privilege.READ, Resource("subject", subject))
     if not draft.has_text:  # a misspelled field must not pass as "the latest version again"
         raise EmptySchema
 
@@ -242,21 +303,28 @@ async def check(core: Core, subject: str, draft: Draft, which: WhichVersion | No
         return compatibility.judge(subjects, subject, candidate, config, only)
 
     await core.catch_up_if_possible()  # on a stale view, an unknown subject would pass
-    return await _study(core, query)
+    return await _study(core, caller, query)
 
 
-async def _read(core: Core, query: Callable[[Subjects], T]) -> T:
-    return await core.read(lambda state: query(Subjects(state, core.box)))
+async def _read(core: Core, caller: Caller, query: Callable[[Subjects], T]) -> T:
+    return await core.read(lambda state: query(Subjects(state, core.box, caller.rights)))
 
 
-async def _study(core: Core, query: Callable[[Subjects], T]) -> T:
-    return await core.study(lambda state: query(Subjects(state, core.box)))
+async def _study(core: Core, caller: Caller, query: Callable[[Subjects], T]) -> T:
+    return await core.study(lambda state: query(Subjects(state, core.box, caller.rights)))
 
 
-async def _one(core: Core, shown: Presentation, find: Callable[[Subjects], Found]) -> Found:
+async def _one(core: Core, caller: Caller, shown: Presentation, find: Callable[[Subjects], Found]) -> Found:
     if not shown:
-        return await _read(core, find)
-    return await _study(core, lambda subjects: _present(subjects, find(subjects), shown))
+        return await _read(core, caller, find)
+    return await _study(core, caller, lambda subjects: _present(subjects, find(subjects), shown))
+
+
+async def _held(core: Core, caller: Caller, shown: Presentation, find: Callable[[Subjects], Found]) -> Found:
+    """Thousands of subjects may hold one schema, and all may have to be tried for one that can be read."""
+    if reads_all(caller.rights, "subject"):
+        return await _one(core, caller, shown, find)
+    return await _study(core, caller, lambda subjects: _present(subjects, find(subjects), shown))
 
 
 def _present(subjects: Subjects, found: Found, shown: Presentation) -> Found:
@@ -276,14 +344,14 @@ def _present(subjects: Subjects, found: Found, shown: Presentation) -> Found:
 
 
 def _in_any_context(subjects: Subjects, subject: str, find: Callable[[str], Version]) -> Version:
-    places = subjects.namesakes(subject)
-    try:
-        return find(next(places))
-    except NotFound:
-        for name in places:
-            with suppress(NotFound):
-                return find(name)
-        raise
+    misses = []
+    for name in subjects.namesakes(subject):
+        try:
+            return find(name)
+        except NotFound as miss:
+            misses.append(miss)
+    subjects.require(Privilege.READ, subject)
+    raise misses[0]
 
 
 def _versions_listed(subjects: Subjects, subject: str, wanted: Listing) -> Iterator[Version]:

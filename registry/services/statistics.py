@@ -7,11 +7,13 @@ from pydantic import Field
 
 from registry.alerts.statistics import WINDOW_MS, Minute, Statistics, StatisticsFeed, VersionInUse
 from registry.bindings.entities import Binding
+from registry.log.commits import Caller
+from registry.rights import Rights
 from registry.services import bindings
 from registry.services.core import Core
-from registry.subjects import names
 from registry.subjects.reads import Subjects
 from registry.views.table import Model
+from registry.visibility import may_see
 
 CATCH_UP_S = 2.0
 
@@ -30,19 +32,20 @@ class StatisticsList(Model):
     current: bool = Field(description="False if this node could not catch up with the statistics.")
 
 
-async def listing(core: Core, subject: str | None, topic: str | None) -> StatisticsList:
+async def listing(core: Core, caller: Caller, subject: str | None, topic: str | None) -> StatisticsList:
     feed = core.statistics
     if feed is None:  # nothing is bound on the local log
         return StatisticsList(bindings=[], current=True)
-    name = subject and await core.read(lambda state: names.canonical(Subjects(state).unaliased(subject)))
-    found = [each for each in await bindings.listing(core, name) if topic in (None, each.topic)]
+    rights = caller.rights
+    name = subject and await core.read(lambda state: Subjects(state, rights=rights).unaliased(subject))
+    found = [each for each in await bindings.listing(core, caller, name) if topic in (None, each.topic)]
     follower = feed.follower
     current = not found or (not follower.trouble and await core.wait(follower.caught_up(), CATCH_UP_S))
-    shown = await asyncio.to_thread(lambda: [_shown(feed, each) for each in found])
+    shown = await asyncio.to_thread(lambda: [_shown(feed, rights, each) for each in found])
     return StatisticsList(bindings=shown, current=current)
 
 
-def _shown(feed: StatisticsFeed, binding: Binding) -> BindingStatistics:
+def _shown(feed: StatisticsFeed, rights: Rights, binding: Binding) -> BindingStatistics:
     kept = feed.of(binding.topic, binding.id) or Statistics(topic=binding.topic)
     minutes = [each for each in kept.minutes if each.start_ms > time.time() * 1000 - WINDOW_MS]
     return BindingStatistics(
@@ -51,5 +54,5 @@ def _shown(feed: StatisticsFeed, binding: Binding) -> BindingStatistics:
         checked=sum(each.checked for each in minutes),
         refused=sum(each.refused for each in minutes),
         minutes=minutes,
-        versions=kept.versions,
+        versions=tuple(each for each in kept.versions if may_see(rights, "subject", each.subject)),
     )

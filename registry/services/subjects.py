@@ -6,6 +6,8 @@ from typing import Any
 
 from registry.errors import Refusal
 from registry.log.commits import Caller, Decision
+from registry.rights import Privilege, Resource
+from registry.services import scopes
 from registry.services.core import Core
 from registry.subjects import deletes, names, settings
 from registry.subjects.deletes import Deleted
@@ -14,7 +16,7 @@ from registry.subjects.edit import Edit
 from registry.subjects.entities import Config, Mode
 from registry.subjects.names import WhichVersion
 from registry.subjects.reads import Subjects
-from registry.subjects.register import Registered, already_registered, prepare_register
+from registry.subjects.register import IMPORTING, Registered, already_registered, prepare_register
 from registry.subjects.tags import TagChange, prepare_retag
 from registry.views.table import M, Marker
 
@@ -23,12 +25,13 @@ async def register(
     core: Core, caller: Caller, subject: str, draft: Draft, *, force: bool = False
 ) -> Registered:
     """Producers register again at every start, so any node answers a repeat, even with Kafka down."""
+    _require(caller, Privilege.WRITE, subject)
     names.check_subject(subject)
 
     async def repeat() -> Registered | None:
         with suppress(Refusal):  # the writer will say so, from the newest state
             return await core.study(
-                lambda state: already_registered(Subjects(state, core.box), subject, draft)
+                lambda state: already_registered(Subjects(state, core.box, caller.rights), subject, draft)
             )
         return None
 
@@ -42,7 +45,7 @@ async def register(
     return await core.prepare_and_commit(
         caller,
         Registered,
-        lambda state: prepare_register(Subjects(state, core.box), subject, draft, force=force),
+        lambda state: prepare_register(Subjects(state, core.box, caller.rights), subject, draft, force=force),
         turn=subject,
     )
 
@@ -50,15 +53,17 @@ async def register(
 async def retag(
     core: Core, caller: Caller, subject: str, which: WhichVersion, change: TagChange
 ) -> Registered:
+    _require(caller, Privilege.WRITE, subject)
     return await core.prepare_and_commit(
         caller,
         Registered,
-        lambda state: prepare_retag(Subjects(state, core.box), subject, which, change),
+        lambda state: prepare_retag(Subjects(state, core.box, caller.rights), subject, which, change),
         subject,
     )
 
 
 async def delete_subject(core: Core, caller: Caller, subject: str, *, permanent: bool) -> Deleted:
+    _require(caller, scopes.to_delete(permanent=permanent), subject)
     return await _edit(
         core, caller, Deleted, lambda edit: deletes.delete_subject(edit, subject, permanent=permanent)
     )
@@ -67,34 +72,50 @@ async def delete_subject(core: Core, caller: Caller, subject: str, *, permanent:
 async def delete_version(
     core: Core, caller: Caller, subject: str, which: WhichVersion, *, permanent: bool
 ) -> Deleted:
+    _require(caller, scopes.to_delete(permanent=permanent), subject)
     return await _edit(
         core, caller, Deleted, lambda edit: deletes.delete_version(edit, subject, which, permanent=permanent)
     )
 
 
 async def delete_context(core: Core, caller: Caller, context: str) -> None:
+    caller.rights.require_all_under(Privilege.ADMIN, scopes.subjects_of(context))
     await _edit(core, caller, Marker, lambda edit: deletes.delete_context(edit, context))
 
 
 async def set_config(core: Core, caller: Caller, scope: str, changes: Mapping[str, Any]) -> Config:
+    scopes.require_changing(caller.rights, scope, Privilege.WRITE)
+    if isinstance(alias := changes.get("alias"), str) and alias:
+        _require(caller, Privilege.READ, names.within(names.context_of(scope), alias))
     config = await _edit(core, caller, Config, lambda edit: settings.set_config(edit, scope, changes))
     return config.map_sensitive(core.box.open)
 
 
 async def delete_config(core: Core, caller: Caller, scope: str) -> Config:
+    scopes.require_changing(caller.rights, scope, Privilege.WRITE)
     config = await _edit(core, caller, Config, lambda edit: settings.delete_config(edit, scope))
     return config.map_sensitive(core.box.open)
 
 
 async def set_mode(core: Core, caller: Caller, scope: str, mode: str, *, force: bool) -> Mode:
+    scopes.require_changing(caller.rights, scope, Privilege.ADMIN)
+    if mode.upper() in IMPORTING:  # an importer chooses ids, which all subjects of the context share
+        caller.rights.require_all_under(Privilege.ADMIN, scopes.subjects_of(names.context_of(scope)))
     return await _edit(core, caller, Mode, lambda edit: settings.set_mode(edit, scope, mode, force=force))
 
 
 async def delete_mode(core: Core, caller: Caller, scope: str, *, recursive: bool = False) -> Mode:
+    scopes.require_changing(caller.rights, scope, Privilege.ADMIN)
     return await _edit(
         core, caller, Mode, lambda edit: settings.delete_mode(edit, scope, recursive=recursive)
     )
 
 
+def _require(caller: Caller, privilege: Privilege, subject: str) -> None:
+    caller.rights.require(privilege, Resource("subject", subject))
+
+
 async def _edit(core: Core, caller: Caller, outcome: type[M], decide: Callable[[Edit], Decision]) -> M:
-    return await core.commit(caller, outcome, lambda state, now_ms: decide(Edit(state, core.box)))
+    return await core.commit(
+        caller, outcome, lambda state, now_ms: decide(Edit(state, core.box, caller.rights))
+    )

@@ -144,7 +144,7 @@ async def mute(
 ) -> Mute:
     _ledger(core)
     if alert_id:
-        cause = mutes.cause_of(await alerts.by_id(core, alert_id))
+        cause = mutes.cause_of(await alerts.by_id(core, caller, alert_id))
     elif alert_type := cause["type"]:
         cause = cause | {"type": alerts.full_type(alert_type)}
     wanted = Mute.model_validate(

@@ -17,13 +17,16 @@ from registry.errors import NotFound, Overloaded
 from registry.formats.base import ROOT_PATH, BadPayload, Schema
 from registry.formats.providers.base import Payload
 from registry.kafka.reading import Record, TopicReader
+from registry.log.commits import Caller
 from registry.payloads.framing import SchemaRef
 from registry.payloads.inferred import Inferred, from_json
+from registry.rights import Denied, Privilege, Resource
 from registry.services.core import Core, NeedsKafka
 from registry.services.naming import subject_named
 from registry.subjects import create, names
 from registry.subjects.reads import Subjects
 from registry.views.state import State
+from registry.visibility import reads_all
 
 DEFAULT_RECORDS = 1000
 MAX_RECORDS = 100_000
@@ -36,7 +39,8 @@ _threads = ThreadPoolExecutor(2, "traffic")
 _places = BoundedSemaphore(MAX_WAITING)
 
 
-async def infer(core: Core, topic: str, name: str, limit: int) -> Inferred:
+async def infer(core: Core, caller: Caller, topic: str, name: str, limit: int) -> Inferred:
+    caller.rights.require(Privilege.READ, Resource("topic", topic))
     names.check_subject(name)
     return await _study(
         core, topic, limit, lambda records: from_json((r.value for r in records if r.value is not None), name)
@@ -44,12 +48,18 @@ async def infer(core: Core, topic: str, name: str, limit: int) -> Inferred:
 
 
 async def check(
-    core: Core, topic: str, contract: create.Contract, payload: PayloadChoice | None, limit: int
+    core: Core,
+    caller: Caller,
+    topic: str,
+    contract: create.Contract,
+    payload: PayloadChoice | None,
+    limit: int,
 ) -> Trial:
     """Without `payload`, records are read as the topic's binding reads them, or else as `apply` would."""
+    caller.rights.require(Privilege.READ, Resource("topic", topic))
 
     def provide(state: State) -> tuple[Schema, Payload | None, str]:
-        subjects = Subjects(state, core.box)
+        subjects = Subjects(state, core.box, caller.rights)
         subject = subject_named(subjects, contract.name)
         with create.about(0):
             candidate, traits, _ = create.provide(subjects, subject, contract)
@@ -63,12 +73,15 @@ async def check(
 
     def writer(ref: SchemaRef) -> Schema:
         with core.replica.read() as state:
-            subjects = Subjects(state)
+            subjects = Subjects(state, rights=caller.rights)
             try:
                 [place, *_] = [(context, ref)] if isinstance(ref, int) else subjects.ids_with_guid(ref)
-                source = subjects.source(subjects.schema(*place), place[0])
-            except (NotFound, ValueError):
-                raise BadPayload(ROOT_PATH, "unknown_schema", f"Schema {ref} is not registered.") from None
+                schema, _ = subjects.locate_id(place[1], names.join(place[0], ""))
+                source = subjects.source(schema, place[0])
+            except (NotFound, Denied, ValueError):
+                hidden = "" if reads_all(caller.rights, "subject") else ", or you may not read it"
+                reason = f"Schema {ref} is not registered{hidden}."
+                raise BadPayload(ROOT_PATH, "unknown_schema", reason) from None
         return formats.parse(source)
 
     return await _study(core, topic, limit, partial(try_schema, schema, encoding, writer=writer))

@@ -10,9 +10,12 @@ from threading import BoundedSemaphore
 from registry import formats
 from registry.errors import NotFound, Overloaded, Refusal, Unavailable
 from registry.formats.base import ROOT_PATH, BadPayload, Schema
+from registry.log.commits import Caller
 from registry.payloads.files.model import FileFormat, Options, Report
 from registry.payloads.framing import SchemaRef
+from registry.rights import Rights
 from registry.services.core import Core
+from registry.services.naming import subject_named
 from registry.subjects import names
 from registry.subjects.entities import Version
 from registry.subjects.reads import Subjects
@@ -28,7 +31,13 @@ _places = BoundedSemaphore(MAX_WAITING)
 
 
 async def validate(
-    core: Core, subject: str, version: str | None, body: bytes, options: Options, declared: FileFormat | None
+    core: Core,
+    caller: Caller,
+    subject: str,
+    version: str | None,
+    body: bytes,
+    options: Options,
+    declared: FileFormat | None,
 ) -> Report:
     """Without `version`, a framed payload may be of any enabled version, and all else must fit the latest."""
     from registry.payloads.files.checking import Target, check_file
@@ -37,14 +46,16 @@ async def validate(
     loop = asyncio.get_running_loop()
 
     def find(state: State) -> tuple[Version, Schema]:
-        subjects = Subjects(state)
-        found = subjects.version(names.canonical(subjects.unaliased(subject)), which)
+        subjects = Subjects(state, rights=caller.rights)
+        found = subjects.version(subject_named(subjects, subject), which)
         return found, _schema(subjects, found)
 
     chosen, schema = await core.study(find)
 
     def resolve(ref: SchemaRef) -> Schema:
-        query = partial(_framed_schema, chosen=chosen, ref=ref, only_chosen=version is not None)
+        query = partial(
+            _framed_schema, rights=caller.rights, chosen=chosen, ref=ref, only_chosen=version is not None
+        )
         try:
             return asyncio.run_coroutine_threadsafe(core.study(query), loop).result(MAX_CHECK_S)
         except NotFound as miss:
@@ -71,8 +82,10 @@ def _schema(subjects: Subjects, version: Version) -> Schema:
     return formats.parse(subjects.source(subjects.schema_of(version), version.context))
 
 
-def _framed_schema(state: State, chosen: Version, ref: SchemaRef, only_chosen: bool) -> Schema:
-    subjects = Subjects(state)
+def _framed_schema(
+    state: State, rights: Rights, chosen: Version, ref: SchemaRef, only_chosen: bool
+) -> Schema:
+    subjects = Subjects(state, rights=rights)
     places = [(chosen.context, ref)] if isinstance(ref, int) else subjects.ids_with_guid(ref)
     for version in [chosen] if only_chosen else subjects.versions(chosen.subject, deleted=True):
         if (version.context, version.id) in places and (only_chosen or not version.disabled):

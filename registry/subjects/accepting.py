@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from registry.errors import Refusal
 from registry.formats.labels import Label
+from registry.rights import Privilege
 from registry.subjects import create
 from registry.subjects.compatibility import Incompatible
 from registry.subjects.create import Contract, ContractRefused, Step
@@ -28,8 +29,9 @@ class Proposed:
     earlier: Collection[str] = ()
 
 
-def plan(subjects: Subjects, proposed: Proposed, label: str | None = None) -> Step:
+def plan(subjects: Subjects, proposed: Proposed, label: str | None, privilege: Privilege) -> Step:
     subject = proposed.subject
+    subjects.require(privilege, subject)
     base = VERSIONS.get(subjects.state, subject, proposed.version)
     if base is None or base.id != proposed.schema_id:
         raise _outdated(proposed, "is deleted")
@@ -46,7 +48,7 @@ def plan(subjects: Subjects, proposed: Proposed, label: str | None = None) -> St
     labels = [Label.parse(each.label) for each in versions if each.label]
     if label or not labels:
         try:
-            return _step(subjects, contract, base)
+            return _step(subjects, contract, base, privilege)
         except Incompatible as refusal:
             fresh = max([1, *(each.major for each in labels)]) + 1
             hint = f"To break readers on purpose, accept it with --label {fresh}.0."
@@ -55,14 +57,19 @@ def plan(subjects: Subjects, proposed: Proposed, label: str | None = None) -> St
     minor = max((each.minor for each in labels if each.major == major), default=0) + 1
     patch = ".0" * (max(labels).text.partition("-")[0].count(".") > 1)
     try:
-        return _step(subjects, replace(contract, label=f"{major}.{minor}{patch}"), base)
+        return _step(subjects, replace(contract, label=f"{major}.{minor}{patch}"), base, privilege)
     except Incompatible:
-        return _step(subjects, replace(contract, label=f"{max(max(labels).major, major) + 1}.0{patch}"), base)
+        return _step(
+            subjects,
+            replace(contract, label=f"{max(max(labels).major, major) + 1}.0{patch}"),
+            base,
+            privilege,
+        )
 
 
-def _step(subjects: Subjects, contract: Contract, base: Version) -> Step:
+def _step(subjects: Subjects, contract: Contract, base: Version, privilege: Privilege) -> Step:
     try:
-        [step] = create.plan(subjects, [contract])
+        [step] = create.plan(subjects, [contract], privilege)
     except ContractRefused as refusal:
         raise refusal.cause from None
     if step.version.version <= base.version:

@@ -15,6 +15,7 @@ from registry.formats.base import MAX_SCHEMA_BYTES, Conflict, InvalidSchema
 from registry.formats.labels import Label
 from registry.formats.types.model import Loss
 from registry.log.commits import Decision
+from registry.rights import Privilege
 from registry.subjects import compatibility, drafts, names, register, settings
 from registry.subjects.contract import Reference
 from registry.subjects.drafts import Candidate, Draft
@@ -79,9 +80,9 @@ class Step:
     breaks: tuple[Conflict, ...] = ()
 
 
-def plan(subjects: Subjects, contracts: Sequence[Contract]) -> list[Step]:
-    """Each contract is judged as if those before it had been created."""
-    rehearsal, steps = Edit(subjects.state, subjects.box), []
+def plan(subjects: Subjects, contracts: Sequence[Contract], privilege: Privilege) -> list[Step]:
+    """Each contract is judged as if those before it had been created, and needs `privilege` on its name."""
+    rehearsal, steps = Edit(subjects.state, subjects.box, subjects.rights), []
     named = [_subject(rehearsal, contract) for contract in contracts]
     if crowded := [name for name, count in collections.Counter(named).items() if count > MAX_OF_ONE_SUBJECT]:
         message = f'One request takes at most {MAX_OF_ONE_SUBJECT} contracts of "{crowded[0]}".'
@@ -91,6 +92,7 @@ def plan(subjects: Subjects, contracts: Sequence[Contract]) -> list[Step]:
         rehearsal.add(LAST_IDS.put(context, value=Counter(last=-1 - len(contracts))))
     for index, contract in enumerate(contracts):
         with about(index):
+            subjects.require(privilege, named[index])
             steps.append(_judge(rehearsal, contract))
             _take(rehearsal, steps[-1], 0)
             rehearsal.summarize()

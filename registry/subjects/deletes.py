@@ -1,7 +1,6 @@
 """Soft and permanent deletes. Nothing is deleted while something else depends on it."""
 
 from collections.abc import Iterable, Sequence
-from itertools import islice
 
 from registry.log.commits import Decision
 from registry.subjects import names
@@ -20,8 +19,7 @@ from registry.subjects.names import WhichVersion
 from registry.subjects.settings import check_writable
 from registry.views.table import Marker, Model
 from registry.views.uses import Use, users_of
-
-NAMED_USERS = 10
+from registry.visibility import name_users
 
 
 class Deleted(Model):
@@ -74,6 +72,7 @@ def check_unused(edit: Edit, versions: Sequence[Version], *, permanent: bool) ->
     for version in versions:
         uses = users_of(edit.state, VERSIONS.key(version.subject, version.version))
         _refuse_if_any(
+            edit,
             f"version {version.version} of subject '{version.subject}'",
             (
                 use
@@ -93,13 +92,12 @@ def _delete(edit: Edit, subject: str, versions: Sequence[Version], *, permanent:
             edit.put_version(version.model_copy(update={"deleted": True}))
     left = edit.summary(subject)
     if left is None or not (permanent or left.latest):
-        _refuse_if_any(f"subject '{subject}'", users_of(edit.state, SUBJECTS.key(subject)))
+        _refuse_if_any(edit, f"subject '{subject}'", users_of(edit.state, SUBJECTS.key(subject)))
         if permanent:
             edit.drop_settings(subject)
     edit.touch("subject", subject, versions=[version.version for version in versions], permanent=permanent)
 
 
-def _refuse_if_any(target: str, uses: Iterable[Use]) -> None:
-    if named := [str(use) for use in islice(uses, NAMED_USERS + 1)]:
-        listed = ", ".join(named[:NAMED_USERS]) + (" and more" if len(named) > NAMED_USERS else "")
+def _refuse_if_any(edit: Edit, target: str, uses: Iterable[Use]) -> None:
+    if listed := name_users(edit.rights, uses):
         raise StillUsed(f"One or more references exist to {target}: {listed}.", "Remove those first.")

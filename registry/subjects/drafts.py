@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from registry import formats
 from registry.errors import NotFound
 from registry.formats.base import Entity, InvalidSchema, Schema, Tags
+from registry.rights import Privilege
 from registry.subjects import names
 from registry.subjects.contract import (
     VERSION_PROPERTY,
@@ -199,9 +200,10 @@ def _matches_loosely(asked: Content, stored: Content, number: int, ignore_versio
 
 
 def _pinned(subjects: Subjects, context: str, reference: Reference) -> Reference:
+    subject = names.within(context, reference.subject)
+    subjects.require(Privilege.READ, subject)
     if reference.version != -1:
         return reference
-    subject = names.within(context, reference.subject)
     try:
         return reference.model_copy(update={"version": subjects.version(subject, "latest").version})
     except NotFound:

@@ -5,6 +5,7 @@ import hashlib
 from registry.formats.base import Schema
 from registry.log.commits import Decision, Touched
 from registry.log.secrets import SecretBox
+from registry.rights import Rights
 from registry.subjects import names
 from registry.subjects.contract import merge_rules, unnumbered
 from registry.subjects.entities import (
@@ -27,7 +28,7 @@ from registry.subjects.entities import (
     Version,
 )
 from registry.subjects.errors import NotPermitted
-from registry.subjects.reads import Subjects
+from registry.subjects.reads import OWN_RIGHTS, Subjects
 from registry.views.state import Overlay, Record, State
 from registry.views.table import Marker, Model
 from registry.views.uses import Use, start_using, stop_using, users_of
@@ -44,13 +45,13 @@ def match_digest(content: Content, schema: Schema | None) -> str:
 class Edit(Subjects):
     """Reads through this see the edit's own records."""
 
-    def __init__(self, state: State, box: SecretBox | None) -> None:
+    def __init__(self, state: State, box: SecretBox | None, rights: Rights = OWN_RIGHTS) -> None:
         self._overlay = Overlay(state)
         self._changed_subjects: dict[str, int] = {}  # each with the highest version that was made live
         self._ranked: set[str] = set()  # subjects in which `latest` may not be the highest number
         self._released: dict[tuple[str, int], str] = {}
         self._touched: list[Touched] = []
-        super().__init__(self._overlay, box)
+        super().__init__(self._overlay, box, rights)
 
     def add(self, *records: Record) -> None:
         self._overlay.add(records)

@@ -16,8 +16,9 @@ class VersionNotFound(NotFound):
 
 
 class SchemaNotFound(NotFound):
-    def __init__(self, name: int | str | None = None) -> None:
-        super().__init__("Schema not found" if name is None else f"Schema {name} not found")
+    def __init__(self, name: int | str | None = None, reader: str | None = None) -> None:
+        among = "" if reader is None else f' in any subject that "{reader}" may read'
+        super().__init__("Schema not found" if name is None else f"Schema {name} not found{among}")
 
 
 class ConfigNotSet(NotFound):

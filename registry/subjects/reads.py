@@ -1,11 +1,13 @@
 """Answers about subjects from one state. Nothing here parses a schema."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import TypeVar
 
 from registry.formats.base import Dependency, InvalidSchema, Source
 from registry.formats.labels import Label
 from registry.log.secrets import SecretBox
+from registry.rights import Privilege, Resource, Rights, unrestricted
 from registry.subjects import names
 from registry.subjects.entities import (
     CONFIGS,
@@ -28,8 +30,10 @@ from registry.subjects.names import ANY_CONTEXT, DEFAULT_CONTEXT, GLOBAL_CONTEXT
 from registry.views.state import State
 from registry.views.table import M, Table
 from registry.views.uses import Use, users_of
+from registry.visibility import readable, reads_all
 
 MAX_DEPENDENCIES = 1000
+OWN_RIGHTS = unrestricted("schemalog")
 DEFAULT_CONFIG = Config(compatibility_level="BACKWARD")
 
 _INHERITED = (
@@ -45,10 +49,22 @@ Sealable = TypeVar("Sealable", bound=Content | Config)
 
 
 class Subjects:
-    def __init__(self, state: State, box: SecretBox | None = None) -> None:
-        """Without a box, sensitive metadata stays sealed; that is enough to check payloads."""
+    def __init__(self, state: State, box: SecretBox | None = None, rights: Rights = OWN_RIGHTS) -> None:
+        """Without a box, sensitive metadata stays sealed; that is enough to check payloads.
+
+        `rights` bound every step from one name or id to another subject: aliases, references, namesakes and
+        holders. The name that a request starts from is for its service to check, with `require`.
+        """
         self.state = state
         self.box = box
+        self.rights = rights
+
+    @cached_property
+    def may_read(self) -> Callable[[str], bool]:
+        return readable(self.rights, "subject")
+
+    def require(self, privilege: Privilege, subject: str) -> None:
+        self.rights.require(privilege, Resource("subject", names.canonical(subject)))
 
     def subject(self, name: str, *, deleted: bool = False) -> Subject:
         subject = SUBJECTS.get(self.state, name)
@@ -100,9 +116,10 @@ class Subjects:
 
     def namesakes(self, subject: str) -> Iterator[str]:
         """Where to look for a subject: one that names no context may be in any, the default one first."""
-        yield names.canonical(subject)
+        yield from filter(self.may_read, [names.canonical(subject)])
         if not names.is_qualified(subject):
-            yield from (names.join(other, subject) for other in self.contexts() if other != DEFAULT_CONTEXT)
+            others = (names.join(other, subject) for other in self.contexts() if other != DEFAULT_CONTEXT)
+            yield from filter(self.may_read, others)
 
     def schema(self, context: str, schema_id: int) -> StoredSchema:
         schema = SCHEMAS.get(self.state, context, schema_id)
@@ -114,35 +131,46 @@ class Subjects:
         return self.schema(version.context, version.id)
 
     def ids_with_guid(self, guid: str) -> list[tuple[str, int]]:
-        return sorted((context, int(number)) for context, number in GUIDS.paths(self.state, guid))
+        places = sorted((context, int(number)) for context, number in GUIDS.paths(self.state, guid))
+        return [place for place in places if self.holder(*place)]
 
     def holders(self, context: str, schema_id: int, *, deleted: bool = False) -> list[Use]:
         """The versions that have this id, by subject and number."""
-        uses = users_of(self.state, SCHEMAS.key(context, schema_id))
+        uses = (u for u in users_of(self.state, SCHEMAS.key(context, schema_id)) if self.may_read(u.name))
         return sorted((use for use in uses if deleted or not use.dormant), key=lambda use: use.name)
 
     def holder(self, context: str, schema_id: int, subject: str | None = None) -> Version | None:
         """One version that has this id, in `subject` if one is named. Thousands may share an id."""
         after = None if subject is None else VERSIONS.key(subject, 0)
-        use = next(users_of(self.state, SCHEMAS.key(context, schema_id), after), None)
+        uses = users_of(self.state, SCHEMAS.key(context, schema_id), after)
+        use = next((use for use in uses if subject or self.may_read(use.name)), None)
         if use is None or use.version is None or subject not in (None, use.name):
             return None
         return VERSIONS.get(self.state, use.name, use.version)
 
-    def locate_id(self, schema_id: int, subject: str = "") -> tuple[StoredSchema, Version | None]:
+    def locate_id(self, schema_id: int, subject: str = "") -> tuple[StoredSchema, Version]:
         """A subject is a hint as to the context. One that does not hold the id is no error."""
         context, name = names.split(subject)
         for candidate in self.namesakes(subject) if name else ():
             if version := self.holder(names.context_of(candidate), schema_id, candidate):
                 return self.schema_of(version), version
-        return self.schema(context, schema_id), self.holder(context, schema_id)
+        if version := self.holder(context, schema_id):
+            return self.schema_of(version), version
+        raise self.no_schema(schema_id)
+
+    def no_schema(self, name: int | str) -> SchemaNotFound:
+        """The same whether there is no such schema, or only in subjects that may not be read."""
+        return SchemaNotFound(name, None if reads_all(self.rights, "subject") else self.rights.principal)
 
     def referrers(self, version: Version, *, deleted: bool = False) -> list[Version]:
         uses = users_of(self.state, VERSIONS.key(version.subject, version.version))
         return [
             self.version(use.name, use.version, deleted=True)
             for use in uses
-            if use.kind == "subject" and use.version and (deleted or not use.dormant)
+            if use.kind == "subject"
+            and use.version
+            and (deleted or not use.dormant)
+            and self.may_read(use.name)
         ]
 
     def source(self, content: Content, context: str) -> Source:
@@ -162,6 +190,7 @@ class Subjects:
                 if len(seen) > MAX_DEPENDENCIES:
                     raise InvalidSchema(f"The schema depends on more than {MAX_DEPENDENCIES} others.")
                 subject = names.within(referrer_context, reference.subject)
+                self.require(Privilege.READ, subject)
                 version = VERSIONS.get(self.state, subject, reference.version)
                 schema = SCHEMAS.get(self.state, version.context, version.id) if version else None
                 if schema is None:
@@ -178,8 +207,11 @@ class Subjects:
         return any(self.state.get(table.key(names.canonical(subject))) for table in (SUBJECTS, CONFIGS))
 
     def unaliased(self, subject: str) -> str:
+        """An alias that may not be read stays as it is, so that a refusal tells nothing about it."""
         config = CONFIGS.get(self.state, names.canonical(subject))
-        return names.within(names.context_of(subject), config.alias) if config and config.alias else subject
+        if config and config.alias and self.may_read(names.canonical(subject)):
+            return names.within(names.context_of(subject), config.alias)
+        return subject
 
     def own_config(self, scope: str) -> Config | None:
         config = CONFIGS.get(self.state, scope)

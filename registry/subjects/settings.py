@@ -23,6 +23,7 @@ from registry.subjects.entities import (
 from registry.subjects.errors import InvalidConfig, InvalidMode, NotPermitted, StillUsed, SubjectNotFound
 from registry.subjects.reads import DEFAULT_CONFIG, Subjects
 from registry.views.uses import users_of
+from registry.visibility import name_users
 
 
 def check_writable(subjects: Subjects, scope: str) -> None:
@@ -139,7 +140,8 @@ def _clear_for_import(edit: Edit, scope: str) -> None:
             for use in users_of(edit.state, VERSIONS.key(subject.name, version.version)):
                 if use.kind != "subject" or use.name not in going:
                     raise StillUsed(
-                        f"Entering IMPORT would purge subject '{subject.name}', which {use} uses.",
+                        f"Entering IMPORT would purge subject '{subject.name}', "
+                        f"which {name_users(edit.rights, [use])} uses.",
                         "Use force=true to keep it.",
                     )
             edit.erase_version(version)

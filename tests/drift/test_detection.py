@@ -9,6 +9,7 @@ import pytest
 from registry.alerts.findings import Finding, Sample
 from registry.bindings.entities import Admitted
 from registry.client.contracts import Contract
+from registry.rights import Privilege
 from registry.subjects import accepting
 from registry.subjects.compatibility import Incompatible
 from registry.subjects.reads import Subjects
@@ -91,7 +92,7 @@ class Topic:
         proposed = accepting.Proposed(
             self.name, drift.version, drift.schema_id, proposal.provider, proposal.spec
         )
-        return accepting.plan(Subjects(self.replica.view, self.box), proposed, label)
+        return accepting.plan(Subjects(self.replica.view, self.box), proposed, label, Privilege.WRITE)
 
     def accept(self, drift):
         label = self.plan(drift).version.label

@@ -6,6 +6,7 @@ from registry.api.confluent.http import TheCall, reply
 from registry.api.doors import Door
 from registry.api.routes import Policy, Routes
 from registry.services import bindings
+from registry.visibility import HIDDEN
 
 ANY_CLUSTER = "-"
 
@@ -16,7 +17,7 @@ routes = Routes(door=Door.CONFLUENT)
 async def associations_of_topic(call: TheCall) -> Response:
     """A serializer fails on more than one subject, so only the first value subject is told."""
     topic = call.path("name")
-    binding = await bindings.behind(call.core, topic)
+    binding = await bindings.behind(call.core, call.caller, topic)
     if (
         binding is None
         or call.path("namespace") not in (ANY_CLUSTER, binding.cluster_id)
@@ -43,6 +44,6 @@ async def associations_of_topic(call: TheCall) -> Response:
             "frozen": False,
         }
         for part, admitted in parts.items()
-        if admitted and part in asked
+        if admitted and admitted.subject != HIDDEN and part in asked
     ]
     return reply(associations[call.page()])

@@ -63,7 +63,11 @@ class Call:
     async def subject_as_written(self) -> str:
         """Keeps an explicit `:.:`, which confines a search to the default context."""
         subject = self.path("subject") or self.query.get("subject", "")
-        return await schemas.unaliased(self.core, self.qualified(subject)) if subject else self.qualified("")
+        return (
+            await schemas.unaliased(self.core, self.caller, self.qualified(subject))
+            if subject
+            else self.qualified("")
+        )
 
     async def subject(self) -> str:
         return names.canonical(await self.subject_as_written())

@@ -23,22 +23,24 @@ routes = Routes(door=Door.CONFLUENT)
 async def by_id(call: TheCall) -> Response:
     subject = await call.subject_as_written()
     try:
-        found = await schemas.by_id(call.core, _id(call), subject, call.presentation())
+        found = await schemas.by_id(call.core, call.caller, _id(call), subject, call.presentation())
     except SchemaNotFound as error:
         if not call.flag("fetchMaxId"):
             raise
         # With the highest id, a consumer can refuse a flood of made-up ones without asking again.
-        highest = await schemas.last_id(call.core, names.context_of(subject))
+        highest = await schemas.last_id(call.core, call.caller, names.context_of(subject))
         return error_response(error, door=Door.CONFLUENT, extra={"maxId": highest})
     body = schema_body(found, without=["id"], qualify=call.query.get("referenceFormat") == "qualified")
     if call.flag("fetchMaxId"):
-        body["maxId"] = await schemas.last_id(call.core, found.schema.context)
+        body["maxId"] = await schemas.last_id(call.core, call.caller, found.schema.context)
     return reply(body)
 
 
 @routes("GET /schemas/ids/{id:name}/schema", Policy.READ, hot=True)
 async def text_by_id(call: TheCall) -> Response:
-    found = await schemas.by_id(call.core, _id(call), await call.subject_as_written(), call.presentation())
+    found = await schemas.by_id(
+        call.core, call.caller, _id(call), await call.subject_as_written(), call.presentation()
+    )
     return Response(found.schema.text)
 
 
@@ -55,14 +57,14 @@ async def versions_of_id(call: TheCall) -> Response:
 
 @routes("GET /schemas/guids/{guid:name}", Policy.READ, hot=True)
 async def by_guid(call: TheCall) -> Response:
-    found = await schemas.by_guid(call.core, _guid(call), call.presentation())
+    found = await schemas.by_guid(call.core, call.caller, _guid(call), call.presentation())
     # A guid names no context, so its references must.
     return reply(schema_body(found, without=["id"], qualify=True))
 
 
 @routes("GET /schemas/guids/{guid:name}/ids", Policy.READ)
 async def ids_of_guid(call: TheCall) -> Response:
-    ids = await schemas.ids_with_guid(call.core, _guid(call))
+    ids = await schemas.ids_with_guid(call.core, call.caller, _guid(call))
     return reply([{"context": context, "id": number} for context, number in ids])
 
 
@@ -81,12 +83,12 @@ async def listing(call: TheCall) -> Response:
         rule_type=call.query.get("ruleType"),
         page=call.page(MAX_PAGE),
     )
-    return reply([schema_body(found) for found in await schemas.listing(call.core, wanted)])
+    return reply([schema_body(found) for found in await schemas.listing(call.core, call.caller, wanted)])
 
 
 async def _holders(call: Call) -> dict[str, int | None]:
     subject = await call.subject_as_written()
-    return await schemas.holders(call.core, _id(call), subject, deleted=call.flag("deleted"))
+    return await schemas.holders(call.core, call.caller, _id(call), subject, deleted=call.flag("deleted"))
 
 
 def _id(call: Call) -> int:

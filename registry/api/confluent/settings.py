@@ -26,7 +26,7 @@ class ModeRequest(Model):
 @routes("GET /config", Policy.READ)
 @routes("GET /config/{subject:name}", Policy.READ)
 async def get_config(call: TheCall) -> Response:
-    config = await schemas.config(call.core, call.scope(), in_force=call.flag("defaultToGlobal"))
+    config = await schemas.config(call.core, call.caller, call.scope(), in_force=call.flag("defaultToGlobal"))
     return Response(config.encode())
 
 
@@ -51,7 +51,13 @@ async def delete_config(call: TheCall) -> Response:
 @routes("GET /mode", Policy.READ)
 @routes("GET /mode/{subject:name}", Policy.READ)
 async def get_mode(call: TheCall) -> Response:
-    return reply({"mode": await schemas.mode(call.core, call.scope(), in_force=call.flag("defaultToGlobal"))})
+    return reply(
+        {
+            "mode": await schemas.mode(
+                call.core, call.caller, call.scope(), in_force=call.flag("defaultToGlobal")
+            )
+        }
+    )
 
 
 @routes("PUT /mode", Policy.ADMIN)
@@ -74,7 +80,11 @@ async def delete_mode(call: TheCall) -> Response:
 @routes("GET /contexts", Policy.READ)
 async def list_contexts(call: TheCall) -> Response:
     prefix = call.query.get("contextPrefix", "")
-    return reply([name for name in await schemas.contexts(call.core) if name.startswith(prefix)][call.page()])
+    return reply(
+        [name for name in await schemas.contexts(call.core, call.caller) if name.startswith(prefix)][
+            call.page()
+        ]
+    )
 
 
 @routes("DELETE /contexts/{context:name}", Policy.ADMIN)

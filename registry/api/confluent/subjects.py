@@ -38,7 +38,9 @@ async def look_up(call: TheCall) -> Response:
     subject, draft = await call.subject_as_written(), await _draft(call)
     shown, deleted = call.presentation(), call.flag("deleted")
     return reply(
-        schema_body(await schemas.by_content(call.core, subject, draft, deleted=deleted, shown=shown))
+        schema_body(
+            await schemas.by_content(call.core, call.caller, subject, draft, deleted=deleted, shown=shown)
+        )
     )
 
 
@@ -62,7 +64,7 @@ async def retag(call: TheCall) -> Response:
 
 @routes("GET /subjects", Policy.READ)
 async def list_subjects(call: TheCall) -> Response:
-    found = await schemas.all_subjects(call.core, call.subject_prefix(names.ANY_CONTEXT))
+    found = await schemas.all_subjects(call.core, call.caller, call.subject_prefix(names.ANY_CONTEXT))
     return reply([each.name for each in found if _is_listed(call, deleted=not each.latest)][call.page()])
 
 
@@ -70,7 +72,7 @@ async def list_subjects(call: TheCall) -> Response:
 async def list_versions(call: TheCall) -> Response:
     negative = call.flag("deletedAsNegative")
     deleted = negative or _is_listed(call, deleted=True)
-    found = await schemas.versions_of(call.core, await call.subject(), deleted=deleted)
+    found = await schemas.versions_of(call.core, call.caller, await call.subject(), deleted=deleted)
     numbers = [
         -each.version if each.deleted and negative else each.version
         for each in found
@@ -87,14 +89,18 @@ async def by_metadata(call: TheCall) -> Response:
     subject, properties = await call.subject(), dict(zip(keys, values, strict=True))
     shown, deleted = call.presentation(), call.flag("deleted")
     return reply(
-        schema_body(await schemas.by_metadata(call.core, subject, properties, deleted=deleted, shown=shown))
+        schema_body(
+            await schemas.by_metadata(
+                call.core, call.caller, subject, properties, deleted=deleted, shown=shown
+            )
+        )
     )
 
 
 @routes(f"GET {VERSION}/referencedby", Policy.READ)
 async def referenced_by(call: TheCall) -> Response:
     which, subject = call.version(), await call.subject()
-    ids = await schemas.referrer_ids(call.core, subject, which, deleted=call.flag("deleted"))
+    ids = await schemas.referrer_ids(call.core, call.caller, subject, which, deleted=call.flag("deleted"))
     return reply(ids[call.page(MAX_PAGE)])
 
 
@@ -119,7 +125,7 @@ async def check_compatibility(call: TheCall) -> Response:
     which = call.version() if call.path("version") else None
     subject, draft, verbose = await call.subject(), await _draft(call), call.flag("verbose")
     try:
-        verdict = await schemas.check(call.core, subject, draft, which)
+        verdict = await schemas.check(call.core, call.caller, subject, draft, which)
     except InvalidSchema as error:
         if not verbose:
             raise
@@ -135,13 +141,15 @@ async def _draft(call: Call) -> Draft:
 async def _version(call: Call) -> schemas.Found:
     which, subject = call.version(), await call.subject_as_written()
     return await schemas.by_version(
-        call.core, subject, which, deleted=call.flag("deleted"), shown=call.presentation()
+        call.core, call.caller, subject, which, deleted=call.flag("deleted"), shown=call.presentation()
     )
 
 
 async def _registered(call: Call, subject: str, outcome: Registered, *without: str) -> Response:
     try:
-        found = await schemas.registered(call.core, subject, outcome.id, outcome.version, call.presentation())
+        found = await schemas.registered(
+            call.core, call.caller, subject, outcome.id, outcome.version, call.presentation()
+        )
     except NotFound:  # deleted for good since; the registration still happened
         return reply(outcome.model_dump())
     return reply(schema_body(found, without=["subject", "ts", "deleted", *without]))

@@ -9,7 +9,7 @@ from pydantic import AwareDatetime
 
 from registry.alerts.events import Severity
 from registry.alerts.feed import CURSOR_PATTERN, AlertPage, ListedAlert, Selection
-from registry.api.routes import Policy, Routes, TheCore
+from registry.api.routes import Policy, Routes, TheCaller, TheCore
 from registry.errors import Unavailable
 from registry.services import alerts
 
@@ -40,17 +40,19 @@ Wanted = Annotated[Selection, Depends(_selection)]
 @routes("GET /v1/alerts", Policy.READ, response_model_exclude_none=True)
 async def list_alerts(
     core: TheCore,
+    caller: TheCaller,
     wanted: Wanted,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     wait: Annotated[float, Query(ge=0, le=60, description="Seconds to wait when nothing matches.")] = 0,
 ) -> AlertPage:
     """Alerts as CloudEvents, oldest first and each once."""
-    return await alerts.list_alerts(core, replace(wanted, limit=limit), wait)
+    return await alerts.list_alerts(core, caller, replace(wanted, limit=limit), wait)
 
 
 @routes("GET /v1/alerts/stream", Policy.READ, response_class=StreamingResponse)
 async def stream_alerts(
     core: TheCore,
+    caller: TheCaller,
     wanted: Wanted,
     last_event_id: Annotated[str | None, Header(pattern=CURSOR_PATTERN)] = None,
 ) -> StreamingResponse:
@@ -59,7 +61,7 @@ async def stream_alerts(
         wanted = replace(wanted, after=last_event_id, last=None)
     elif wanted.last is None and not (wanted.after or wanted.since):
         wanted = replace(wanted, last=0)
-    pages = alerts.follow(core, wanted)
+    pages = alerts.follow(core, caller, wanted)
     first = await anext(pages)  # while a refusal can still be an HTTP error
 
     async def events() -> AsyncIterator[bytes]:
@@ -73,9 +75,9 @@ async def stream_alerts(
 
 
 @routes("GET /v1/alerts/{alert_id:name}", Policy.READ, response_model_exclude_none=True)
-async def get_alert(core: TheCore, alert_id: str) -> ListedAlert:
+async def get_alert(core: TheCore, caller: TheCaller, alert_id: str) -> ListedAlert:
     """One alert, by its `id`."""
-    return await alerts.by_id(core, alert_id)
+    return await alerts.by_id(core, caller, alert_id)
 
 
 def _as_events(page: AlertPage) -> bytes:

@@ -103,17 +103,19 @@ class BindingOutcome(Model):
 
 @routes("GET /v1/bindings", Policy.READ)
 async def list_bindings(
-    core: TheCore, subject: Annotated[str | None, Query(description="Only those that admit it.")] = None
+    core: TheCore,
+    caller: TheCaller,
+    subject: Annotated[str | None, Query(description="Only those that admit it.")] = None,
 ) -> BindingList:
     """Every bound topic, by name."""
-    found = await bindings.listing(core, subject)
+    found = await bindings.listing(core, caller, subject)
     lags = await bindings.known_lags(core, found)
     return BindingList(bindings=[BindingStatus.of(each, lag=lags.get(each.topic)) for each in found])
 
 
 @routes("GET /v1/bindings/{topic:name}", Policy.READ)
-async def get_binding(core: TheCore, topic: str) -> BindingStatus:
-    binding = await bindings.get(core, topic)
+async def get_binding(core: TheCore, caller: TheCaller, topic: str) -> BindingStatus:
+    binding = await bindings.get(core, caller, topic)
     return BindingStatus.of(binding, lag=(await bindings.known_lags(core, [binding])).get(topic))
 
 

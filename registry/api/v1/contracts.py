@@ -65,6 +65,6 @@ async def create_contracts(core: TheCore, caller: TheCaller, body: ContractsRequ
 
 
 @routes("POST /v1/contracts/check", Policy.READ)
-async def check_contracts(core: TheCore, body: ContractsRequest) -> ContractResults:
+async def check_contracts(core: TheCore, caller: TheCaller, body: ContractsRequest) -> ContractResults:
     """Answers as `POST /v1/contracts` would, refusals too, and writes nothing. New versions have no `id`."""
-    return ContractResults(results=await contracts.check(core, body.listed()))
+    return ContractResults(results=await contracts.check(core, caller, body.listed()))

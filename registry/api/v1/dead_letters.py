@@ -4,7 +4,7 @@ from typing import Annotated
 from fastapi import Depends, Path, Query
 from pydantic import AwareDatetime, ConfigDict, Field
 
-from registry.api.routes import Policy, Routes, TheCore
+from registry.api.routes import Policy, Routes, TheCaller, TheCore
 from registry.repair.letters import POSITION_PATTERN, Position, Selection
 from registry.repair.replay import ReplayStep
 from registry.repair.shelf import CausePage, LetterPage, WholeLetter
@@ -52,28 +52,37 @@ After = Annotated[Position | None, Depends(_after)]
 
 @routes(f"GET {_LETTERS}", Policy.READ)
 async def list_dead_letters(
-    core: TheCore, topic: str, wanted: Wanted, after: After, limit: Annotated[int, Query(ge=1, le=1000)] = 100
+    core: TheCore,
+    caller: TheCaller,
+    topic: str,
+    wanted: Wanted,
+    after: After,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> LetterPage:
     """By partition and offset. A page may be short, or empty, before the end."""
-    return await dead_letters.letters(core, topic, wanted, after, limit)
+    return await dead_letters.letters(core, caller, topic, wanted, after, limit)
 
 
 @routes(f"GET {_LETTERS}/causes", Policy.READ)
-async def count_dead_letters(core: TheCore, topic: str, wanted: Wanted, after: After) -> CausePage:
+async def count_dead_letters(
+    core: TheCore, caller: TheCaller, topic: str, wanted: Wanted, after: After
+) -> CausePage:
     """Counts by cause, over as many letters as one request can read. Add up the pages."""
-    return await dead_letters.causes(core, topic, wanted, after)
+    return await dead_letters.causes(core, caller, topic, wanted, after)
 
 
 @routes(f"GET {_LETTERS}/{{position:name}}", Policy.READ)
 async def get_dead_letter(
-    core: TheCore, topic: str, position: Annotated[str, Path(pattern=POSITION_PATTERN)]
+    core: TheCore, caller: TheCaller, topic: str, position: Annotated[str, Path(pattern=POSITION_PATTERN)]
 ) -> WholeLetter:
     """One letter with its record. The position is PARTITION:OFFSET in the dead-letter topic."""
-    return await dead_letters.letter(core, topic, Position.parse(position))
+    return await dead_letters.letter(core, caller, topic, Position.parse(position))
 
 
 @routes(f"POST {_LETTERS}/replay", Policy.WRITE)
-async def replay_dead_letters(core: TheCore, topic: str, body: ReplayRequest) -> ReplayStep:
+async def replay_dead_letters(
+    core: TheCore, caller: TheCaller, topic: str, body: ReplayRequest
+) -> ReplayStep:
     """One step of a replay. Repeat it with `cursor` until that is null."""
     wanted = await _selection(body.kinds, body.path, body.since, body.until)
-    return await dead_letters.replay(core, topic, wanted, body.cursor, body.dry_run)
+    return await dead_letters.replay(core, caller, topic, wanted, body.cursor, body.dry_run)

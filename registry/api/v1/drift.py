@@ -21,6 +21,8 @@ async def accept_proposal(
 
 
 @routes("POST /v1/alerts/{alert_id:name}/accept/check", Policy.READ)
-async def check_proposal(core: TheCore, alert_id: str, label: Label = None) -> drift.Accepted:
+async def check_proposal(
+    core: TheCore, caller: TheCaller, alert_id: str, label: Label = None
+) -> drift.Accepted:
     """Answers as accepting would, refusals too, and writes nothing."""
-    return await drift.check(core, alert_id, label)
+    return await drift.check(core, caller, alert_id, label)

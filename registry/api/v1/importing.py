@@ -22,8 +22,11 @@ async def import_batch(core: TheCore, caller: TheCaller, batch: Batch, dry_run: 
 @routes("GET /v1/export", Policy.READ, response_model_exclude_none=True)
 async def export(
     core: TheCore,
+    caller: TheCaller,
     after_subject: str | None = None,
     after_version: Annotated[int, Query(ge=0, le=MAX_NUMBER)] = 0,
 ) -> Page:
     """Every version as stored, then the settings. Pass the two parts of `next` to go on."""
-    return await importing.export(core, None if after_subject is None else (after_subject, after_version))
+    return await importing.export(
+        core, caller, None if after_subject is None else (after_subject, after_version)
+    )

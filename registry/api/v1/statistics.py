@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from registry.api.routes import Policy, Routes, TheCore
+from registry.api.routes import Policy, Routes, TheCaller, TheCore
 from registry.services import statistics
 
 routes = Routes("bindings")
@@ -11,8 +11,9 @@ routes = Routes("bindings")
 @routes("GET /v1/statistics", Policy.READ)
 async def list_statistics(
     core: TheCore,
+    caller: TheCaller,
     subject: Annotated[str | None, Query(description="Only bindings that admit it.")] = None,
     topic: str | None = None,
 ) -> statistics.StatisticsList:
     """For each bound topic, the records checked and refused by the minute, and the versions in use."""
-    return await statistics.listing(core, subject, topic)
+    return await statistics.listing(core, caller, subject, topic)

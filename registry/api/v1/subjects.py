@@ -53,18 +53,19 @@ class LevelRequest(Body):
 @routes("GET /v1/subjects", Policy.READ)
 async def list_subjects(
     core: TheCore,
+    caller: TheCaller,
     prefix: str = "",
     deleted: WithDeleted = False,
     after: str | None = None,
     limit: Limit = 100,
 ) -> SubjectPage:
     """Subjects of every context, each with its latest version."""
-    return await descriptions.subject_page(core, prefix, after, limit, deleted=deleted)
+    return await descriptions.subject_page(core, caller, prefix, after, limit, deleted=deleted)
 
 
 @routes(f"GET {SUBJECT}", Policy.READ)
-async def get_subject(core: TheCore, subject: str) -> SubjectSummary:
-    return await descriptions.subject(core, subject)
+async def get_subject(core: TheCore, caller: TheCaller, subject: str) -> SubjectSummary:
+    return await descriptions.subject(core, caller, subject)
 
 
 @routes(f"DELETE {SUBJECT}", Policy.WRITE)
@@ -78,21 +79,22 @@ async def delete_subject(
 @routes(f"GET {SUBJECT}/versions", Policy.READ)
 async def list_versions(
     core: TheCore,
+    caller: TheCaller,
     subject: str,
     deleted: WithDeleted = False,
     after: Annotated[int, Query(ge=0, le=MAX_NUMBER)] = 0,
     limit: Limit = 100,
 ) -> VersionPage:
     """Oldest first."""
-    return await descriptions.version_page(core, subject, after, limit, deleted=deleted)
+    return await descriptions.version_page(core, caller, subject, after, limit, deleted=deleted)
 
 
 @routes(f"GET {VERSION}", Policy.READ)
 async def get_version(
-    core: TheCore, subject: str, version: Which, deleted: WithDeleted = False
+    core: TheCore, caller: TheCaller, subject: str, version: Which, deleted: WithDeleted = False
 ) -> VersionDescription:
     """The text as it was posted, its fields, and what uses it."""
-    return await descriptions.version(core, subject, version, deleted=deleted)
+    return await descriptions.version(core, caller, subject, version, deleted=deleted)
 
 
 @routes(f"DELETE {VERSION}", Policy.WRITE)
@@ -116,27 +118,31 @@ async def enable_version(core: TheCore, caller: TheCaller, subject: str, version
 
 @routes(f"GET {VERSION}/convert", Policy.READ)
 async def convert_version(
-    core: TheCore, subject: str, version: Which, to: Annotated[str, Query(description=", ".join(TARGETS))]
+    core: TheCore,
+    caller: TheCaller,
+    subject: str,
+    version: Which,
+    to: Annotated[str, Query(description=", ".join(TARGETS))],
 ) -> Conversion:
     """The schema in another format, with every loss. In its own format, the text as it was posted."""
-    return await comparisons.convert(core, Named(subject, version), to)
+    return await comparisons.convert(core, caller, Named(subject, version), to)
 
 
 @routes(f"POST {VERSION}/diff", Policy.READ)
-async def diff_with_spec(core: TheCore, subject: str, version: Which, body: Spec) -> Diff:
+async def diff_with_spec(core: TheCore, caller: TheCaller, subject: str, version: Which, body: Spec) -> Diff:
     """What changes from this version to a spec. Nothing is stored."""
-    return await comparisons.diff(core, Named(subject, version), body.named(subject))
+    return await comparisons.diff(core, caller, Named(subject, version), body.named(subject))
 
 
 @routes("POST /v1/diff", Policy.READ)
-async def diff_versions(core: TheCore, body: DiffRequest) -> Diff:
+async def diff_versions(core: TheCore, caller: TheCaller, body: DiffRequest) -> Diff:
     """What changes from one version to another, of any two subjects."""
-    return await comparisons.diff(core, body.old.named() if body.old else None, body.new.named())
+    return await comparisons.diff(core, caller, body.old.named() if body.old else None, body.new.named())
 
 
 @routes(f"GET {SUBJECT}/compatibility", Policy.READ)
-async def get_compatibility(core: TheCore, subject: str) -> Compatibility:
-    return await descriptions.compatibility(core, subject)
+async def get_compatibility(core: TheCore, caller: TheCaller, subject: str) -> Compatibility:
+    return await descriptions.compatibility(core, caller, subject)
 
 
 @routes(f"PUT {SUBJECT}/compatibility", Policy.WRITE)

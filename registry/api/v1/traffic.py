@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import Field
 
-from registry.api.routes import Policy, Routes, TheCore
+from registry.api.routes import Policy, Routes, TheCaller, TheCore
 from registry.api.v1.contracts import Spec
 from registry.bindings.entities import PayloadChoice
 from registry.checking.trial import Trial
@@ -25,15 +25,16 @@ class TrialRequest(Spec):
 @routes("GET /v1/topics/{topic:name}/infer", Policy.READ)
 async def infer_schema(
     core: TheCore,
+    caller: TheCaller,
     topic: str,
     name: Annotated[str | None, Query(min_length=1, description="By default the topic's.")] = None,
     limit: Annotated[int, Query(ge=1, le=MAX_RECORDS)] = DEFAULT_RECORDS,
 ) -> Inferred:
     """A contract file that allows the topic's newest plain JSON values."""
-    return await traffic.infer(core, topic, name or topic, limit)
+    return await traffic.infer(core, caller, topic, name or topic, limit)
 
 
 @routes("POST /v1/topics/{topic:name}/check", Policy.READ)
-async def check_against(core: TheCore, topic: str, body: TrialRequest) -> Trial:
+async def check_against(core: TheCore, caller: TheCaller, topic: str, body: TrialRequest) -> Trial:
     """How many of the topic's newest values this schema would refuse, and why. Nothing is written."""
-    return await traffic.check(core, topic, body.named(body.name), body.payload, body.limit)
+    return await traffic.check(core, caller, topic, body.named(body.name), body.payload, body.limit)

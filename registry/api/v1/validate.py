@@ -4,7 +4,7 @@ from typing import Annotated
 from fastapi import Query, Request
 from pydantic import BaseModel, Field
 
-from registry.api.routes import Policy, Routes, TheCore
+from registry.api.routes import Policy, Routes, TheCaller, TheCore
 from registry.payloads.files.model import (
     DEFAULT_MAX_ERRORS,
     DateOrder,
@@ -46,6 +46,7 @@ class Validation(BaseModel):
 )
 async def validate(
     core: TheCore,
+    caller: TheCaller,
     request: Request,
     subject: str,
     version: Annotated[str | None, Query(description="A number or a label. The latest if left out.")] = None,
@@ -73,5 +74,7 @@ async def validate(
     listed = [name.strip() for name in columns.split(",")] if columns else None
     encoding = encoding or media.get_content_charset()
     options = Options(format, encoding, delimiter, listed, decimal, date_order, element, max_errors, payload)
-    report = await validation.validate(core, subject, version, await request.body(), options, declared)
+    report = await validation.validate(
+        core, caller, subject, version, await request.body(), options, declared
+    )
     return Validation.model_validate(report.as_json())

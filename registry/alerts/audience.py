@@ -1,0 +1,77 @@
+"""Who may see an alert, and how much of it. The API and webhooks both ask here."""
+
+from typing import Any, TypeVar
+
+from registry.alerts import events
+from registry.alerts.events import Alert
+from registry.rights import Kind, Privilege, Resource, Rights
+from registry.visibility import HIDDEN, may_see, shown_reason
+
+A = TypeVar("A", bound=Alert)
+
+# What an alert's `subject` names, by its type. Any other alert is for admins only.
+ABOUT: dict[str, Kind] = {
+    events.SCHEMA_CHANGED: "subject",
+    events.PAYLOAD_INVALID: "topic",
+    events.PAYLOAD_RECOVERED: "topic",
+    events.PAYLOAD_DRIFT: "topic",
+    events.BINDING_STALLED: "topic",
+    events.BINDING_QUIET: "topic",
+}
+
+
+def resource_of(alert: Alert) -> Resource | None:
+    if alert.type == events.SCHEMA_CHANGED and getattr(alert.data, "scope", None) == "table":
+        return Resource("table", alert.subject)
+    return Resource(ABOUT[alert.type], alert.subject) if alert.type in ABOUT else None
+
+
+def may_read(rights: Rights, alert: Alert) -> bool:
+    resource = resource_of(alert)
+    if resource is None:
+        return rights.is_admin
+    if alert.type == events.PAYLOAD_DRIFT and not _reads(rights, getattr(alert.data, "subject", "")):
+        return False  # it quotes that subject's schema
+    return rights.allows(Privilege.READ, resource)
+
+
+def redacted(rights: Rights, alert: A) -> A:
+    """An alert that the caller may read, less what it says of things that the caller may not."""
+    if rights.is_admin:
+        return alert
+    data = alert.data.model_dump(exclude_none=True)
+    _hide_impact(rights, data)
+    _hide_references(rights, alert, data)
+    _hide_subjects(rights, alert, data)
+    return alert.model_copy(update={"data": type(alert.data).model_validate(data)})
+
+
+def _hide_impact(rights: Rights, data: dict[str, Any]) -> None:
+    if impact := data.get("impact"):
+        data["impact"] = [each for each in impact if may_see(rights, each["kind"], each["name"])]
+
+
+def _hide_references(rights: Rights, alert: Alert, data: dict[str, Any]) -> None:
+    """A diff and its conflicts reach into the schemas that are referred to."""
+    if not all(_reads(rights, name) for name in data.get("references", ())):
+        for name in ("references", "diff", "diff_omitted", "conflicts"):
+            data.pop(name, None)
+        data["summary"] = events.one_line(
+            f'{data.get("principal")} added version {data.get("version")} to subject "{alert.subject}"'
+        )
+
+
+def _hide_subjects(rights: Rights, alert: Alert, data: dict[str, Any]) -> None:
+    reason = data.get("reason", "")
+    if (shown := shown_reason(rights, data.get("kind", ""), reason)) != reason:
+        data["reason"] = shown
+        data["summary"] = events.one_line(f'Bad records in topic "{alert.subject}": {shown}')
+    for name in [name for name in data.get("subjects", ()) if not _reads(rights, name)]:
+        data["subjects"] = [each for each in data["subjects"] if each != name]
+        if alert.type == events.BINDING_STALLED:
+            for text in ("reason", "summary"):
+                data[text] = data[text].replace(f'"{name}"', HIDDEN).replace(f"'{name}'", HIDDEN)
+
+
+def _reads(rights: Rights, subject: str) -> bool:
+    return may_see(rights, "subject", subject)

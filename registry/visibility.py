@@ -1,0 +1,71 @@
+"""Who may learn that something exists, and what stands in for a name that the caller may not read."""
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+from registry.rights import Kind, Privilege, Resource, Rights
+from registry.views.uses import Use
+
+HIDDEN = "(hidden)"
+NAMED_USERS = 10
+
+# By the `kind` of what a change touched, or of what uses something: the resource to which it belongs, with
+# `{}` for its name. Any other kind is for admins only.
+RESOURCES: dict[str, Resource] = {
+    "subject": Resource("subject", "{}"),
+    "config": Resource("subject", "{}"),  # a wide scope is matched by a pattern that covers all in it
+    "mode": Resource("subject", "{}"),
+    "context": Resource("subject", ":{}:"),
+    "binding": Resource("topic", "{}"),
+    "table": Resource("table", "{}"),
+}
+
+# The kinds of bad record whose reason names subjects, each in double quotes.
+_NAMING_SUBJECTS = ("unknown_schema", "wrong_subject", "wrong_version", "deleted_version", "disabled_version")
+
+
+def may_see(rights: Rights, kind: str, name: str) -> bool:
+    if (form := RESOURCES.get(kind)) is None:
+        return rights.is_admin
+    return rights.allows(Privilege.READ, Resource(form.kind, form.name.format(name)))
+
+
+def reads_all(rights: Rights, kind: Kind) -> bool:
+    return rights.allows_all_under(Privilege.READ, Resource(kind, ""))
+
+
+def readable(rights: Rights, kind: Kind) -> Callable[[str], bool]:
+    """For long lists: exact names and prefixes cost a name about the same however many are granted."""
+    if reads_all(rights, kind):
+        return lambda name: True
+    exact, prefixes, others = set[str](), set[str](), []
+    for each in (each for each in rights.permissions if each.kind == kind):
+        start, star, rest = each.pattern.partition("*")
+        if rest:
+            others.append(each)
+        else:
+            (prefixes if star else exact).add(start)
+    lengths = {len(prefix) for prefix in prefixes}
+    return lambda name: (
+        name in exact
+        or any(name[:length] in prefixes for length in lengths)
+        or any(each.matches(name) for each in others)
+    )
+
+
+def name_users(rights: Rights, uses: Iterable[Use]) -> str:
+    """The first few, for a refusal. Empty if there are none."""
+    first = list(islice(uses, NAMED_USERS + 1))
+    named = [str(use) for use in first[:NAMED_USERS] if may_see(rights, use.kind, use.name)]
+    if len(first) > NAMED_USERS and named:
+        return ", ".join(named) + " and more"
+    unseen = [f'something that "{rights.principal}" may not read'] if len(named) < len(first) else []
+    return ", ".join(named + unseen)
+
+
+def shown_reason(rights: Rights, kind: str, reason: str) -> str:
+    """Why a record was refused. A producer can put any id in a record, and must not learn whose it is."""
+    quoted = reason.split('"')[1::2] if kind in _NAMING_SUBJECTS else []
+    if all(may_see(rights, "subject", name) for name in quoted):
+        return reason
+    return f'The topic does not take this schema. "{rights.principal}" may not read the subjects concerned.'
