@@ -1,9 +1,11 @@
 """Mutes keep alerts from webhooks. What one silences depends on the alert alone, not on when it is sent."""
 
+from registry.alerts.audience import ABOUT, resource_of
 from registry.alerts.events import Alert, moment
 from registry.alerts.topic import RETENTION_MS
 from registry.errors import NotFound, Refusal
 from registry.log.commits import Decision, Touched
+from registry.rights import KINDS, Kind, Privilege, Resource, Rights
 from registry.views.state import State
 from registry.views.table import Model, Table
 
@@ -23,11 +25,21 @@ class Mute(Model):
     from_ms: int = 0
     until_ms: int = 0
     principal: str
+    covers: tuple[Kind, ...] | None = None  # a subject, a topic and a table can have one name
 
     def silences(self, alert: Alert) -> bool:
+        if self.covers and not ((about := resource_of(alert)) and about.kind in self.covers):
+            return False
         return moment(self.from_ms) <= alert.time < moment(self.until_ms) and all(
             getattr(self, name) in (None, value) for name, value in cause_of(alert).items()
         )
+
+    @property
+    def resources(self) -> list[Resource]:
+        return [Resource(kind, self.subject) for kind in self.covers or KINDS]
+
+    def is_shown_to(self, rights: Rights) -> bool:
+        return any(rights.allows(Privilege.READ, each) for each in self.resources)
 
 
 MUTES = Table("mute", Mute)  # subject, id
@@ -38,6 +50,29 @@ def cause_of(alert: Alert) -> dict[str, str | None]:
     fields = {name: data.get(name) for name in ("part", "path", "kind", "group")}
     texts = {name: value if isinstance(value, str) else None for name, value in fields.items()}
     return {"subject": alert.subject, "type": alert.type, **texts}
+
+
+def covers_of(rights: Rights, name: str, alert_type: str | None) -> tuple[Kind, ...] | None:
+    """A mute silences everyone's webhooks, so it reaches only what its maker may write."""
+    if rights.is_admin:
+        return None
+    if alert_type and alert_type not in ABOUT:
+        rights.require_admin()
+    kinds: tuple[Kind, ...] = ("topic", "subject", "table")
+    if alert_type:
+        kinds = ("topic",) if ABOUT[alert_type] == "topic" else ("subject", "table")
+    covers = tuple(kind for kind in kinds if rights.allows(Privilege.WRITE, Resource(kind, name)))
+    if not covers:
+        rights.require(Privilege.WRITE, Resource(kinds[0], name))
+    return covers
+
+
+def covers_of_alert(rights: Rights, alert: Alert) -> tuple[Kind, ...] | None:
+    if about := resource_of(alert):
+        rights.require(Privilege.WRITE, about)
+        return (about.kind,)
+    rights.require_admin()
+    return None
 
 
 def is_muted(state: State, alert: Alert) -> bool:
@@ -61,9 +96,11 @@ def decide_mute(state: State, now_ms: int, wanted: Mute, duration_ms: int) -> De
     return Decision(mute, "mute.create", [Touched(kind="mute", name=mute.id)], records)
 
 
-def decide_unmute(state: State, now_ms: int, mute_id: str) -> Decision:
+def decide_unmute(state: State, now_ms: int, rights: Rights, mute_id: str) -> Decision:
     for mute in in_force(state, now_ms):
-        if mute.id == mute_id:
+        if mute.id == mute_id and mute.is_shown_to(rights):
+            for resource in mute.resources:
+                rights.require(Privilege.WRITE, resource)
             ended = mute.model_copy(update={"until_ms": now_ms})
             record = MUTES.put(mute.subject, mute.id, value=ended)
             return Decision(ended, "mute.end", [Touched(kind="mute", name=mute.id)], [record])

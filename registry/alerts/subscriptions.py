@@ -10,10 +10,12 @@ from registry.alerts.feed import Selection
 from registry.errors import NotFound, Refusal
 from registry.log.commits import Decision, Touched
 from registry.log.secrets import SecretBox
+from registry.rights import Rights
 from registry.views.state import Record, State
 from registry.views.table import Model, Table
 
 MAX_SUBSCRIPTIONS = 200
+MAX_SUBSCRIPTIONS_EACH = 20  # so that only admins can use up the places
 MAX_URL_CHARACTERS = 2000
 
 Form = Literal["cloudevents", "slack"]
@@ -21,6 +23,8 @@ Form = Literal["cloudevents", "slack"]
 
 class Subscription(Model):
     id: str
+    owner: str = "anonymous"  # it is sent what this principal may read
+    owner_groups: tuple[str, ...] = ()  # when it was made
     origin: str  # the part of the URL that may be shown
     sealed_url: str
     sealed_secret: str
@@ -32,6 +36,9 @@ class Subscription(Model):
     created_ms: int = 0
     paused: bool = False
     resumes: int = 0  # each one ends the wait for a retry
+
+    def is_shown_to(self, rights: Rights) -> bool:
+        return rights.is_admin or rights.principal == self.owner
 
     def wants(self, alert: Alert) -> bool:
         return (
@@ -67,8 +74,8 @@ def origin_of(url: str) -> str:
     return f"{parsed.scheme}://{parsed.netloc.decode()}"
 
 
-def find(state: State, subscription_id: str) -> Subscription:
-    if subscription := SUBSCRIPTIONS.get(state, subscription_id):
+def find(state: State, rights: Rights, subscription_id: str) -> Subscription:
+    if (subscription := SUBSCRIPTIONS.get(state, subscription_id)) and subscription.is_shown_to(rights):
         return subscription
     raise NotFound(
         f"No subscription has the id {subscription_id!r}.",
@@ -76,29 +83,34 @@ def find(state: State, subscription_id: str) -> Subscription:
     )
 
 
-def decide_subscribe(state: State, now_ms: int, box: SecretBox, wanted: Subscription) -> Decision:
-    if len(list(SUBSCRIPTIONS.paths(state))) >= MAX_SUBSCRIPTIONS:
+def decide_subscribe(
+    state: State, now_ms: int, rights: Rights, box: SecretBox, wanted: Subscription
+) -> Decision:
+    owners = [each.owner for each in SUBSCRIPTIONS.scan(state)]
+    if not rights.is_admin and owners.count(wanted.owner) >= MAX_SUBSCRIPTIONS_EACH:
+        raise Refusal(f'"{wanted.owner}" has {MAX_SUBSCRIPTIONS_EACH} subscriptions.', "Delete one first.")
+    if len(owners) >= MAX_SUBSCRIPTIONS:
         raise Refusal(f"There are already {MAX_SUBSCRIPTIONS} subscriptions.", "Delete one first.")
     records = [SUBSCRIPTIONS.put(wanted.id, value=wanted.model_copy(update={"created_ms": now_ms}))]
     return _decided("subscription.create", wanted.id, *records, *box.pin(state, records))
 
 
-def decide_pause(state: State, subscription_id: str) -> Decision:
-    found = find(state, subscription_id)
+def decide_pause(state: State, rights: Rights, subscription_id: str) -> Decision:
+    found = find(state, rights, subscription_id)
     if found.paused:
         return Decision(Named(id=found.id))
     paused = found.model_copy(update={"paused": True})
     return _decided("subscription.pause", found.id, SUBSCRIPTIONS.put(found.id, value=paused))
 
 
-def decide_resume(state: State, subscription_id: str) -> Decision:
-    found = find(state, subscription_id)
+def decide_resume(state: State, rights: Rights, subscription_id: str) -> Decision:
+    found = find(state, rights, subscription_id)
     resumed = found.model_copy(update={"paused": False, "resumes": found.resumes + 1})
     return _decided("subscription.resume", found.id, SUBSCRIPTIONS.put(found.id, value=resumed))
 
 
-def decide_unsubscribe(state: State, subscription_id: str) -> Decision:
-    found = find(state, subscription_id)
+def decide_unsubscribe(state: State, rights: Rights, subscription_id: str) -> Decision:
+    found = find(state, rights, subscription_id)
     return _decided("subscription.delete", found.id, SUBSCRIPTIONS.delete(found.id))
 
 

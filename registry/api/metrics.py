@@ -6,7 +6,7 @@ from fastapi import Request, Response
 from prometheus_client import Counter, Histogram, Metric
 from prometheus_client.core import GaugeMetricFamily
 
-from registry.api.routes import Policy, Route, Routes, TheCore
+from registry.api.routes import Policy, Route, Routes, TheCaller, TheCore
 from registry.metrics import CONTENT_TYPE, exposition, gauge, new_registry, view_gauges
 from registry.services.core import Core
 from registry.services.status import Survey, own_status
@@ -52,9 +52,9 @@ class NodeMetrics:
 
 
 @routes("GET /metrics", Policy.READ)
-async def scrape(request: Request, core: TheCore) -> Response:
+async def scrape(request: Request, core: TheCore, caller: TheCaller) -> Response:
     state = request.app.state
-    gauges = _gauges(core, await state.lookout.survey())
+    gauges = _gauges(core, await state.lookout.survey(caller))
     return Response(exposition(state.metrics.registry, gauges), media_type=CONTENT_TYPE)
 
 

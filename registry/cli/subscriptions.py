@@ -81,11 +81,9 @@ def list_subscriptions(url: options.Url = None, as_json: options.AsJson = False)
     """Show each subscription's filters, state and last error."""
     with options.connect(url) as client:
         found = client.subscriptions()
-    rows = [
-        [it["id"], it["origin"], _filters(it), it["state"], it["delivered"], it["failed"], it["last_error"]]
-        for it in found
-    ]
-    _list("subscriptions", found, as_json, "ID,TO,ALERTS,STATE,DELIVERED,FAILED,LAST ERROR", rows)
+    progress = "state", "delivered", "failed", "last_error"
+    rows = [[it["id"], it["owner"], it["origin"], _filters(it), *map(it.get, progress)] for it in found]
+    _list("subscriptions", found, as_json, "ID,OWNER,TO,ALERTS,STATE,DELIVERED,FAILED,LAST ERROR", rows)
 
 
 @manage.command("test")

@@ -3,12 +3,15 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from registry.alerts import audience
 from registry.alerts.events import TYPE_PREFIX, TYPES
 from registry.alerts.feed import AlertFeed, AlertPage, ListedAlert, Selection, read_alert, read_page
+from registry.alerts.fold import Position
 from registry.errors import NotFound, Refusal, Unavailable
 from registry.log.commits import Caller
 from registry.log.replica import CATCH_UP_S
@@ -24,17 +27,19 @@ async def list_alerts(core: Core, caller: Caller, wanted: Selection, wait_s: flo
     deadline = time.monotonic() + wait_s
     await _catch_up(core, feed)
     while True:
-        seen = feed.fold.position
-        page = await asyncio.to_thread(_read, feed, caller.rights, wanted)
+        seen, rights = feed.fold.position, caller.rights
+        page = await asyncio.to_thread(_read, feed, rights, wanted)
+        if (caller := caller.now()).rights != rights:
+            continue
         left_s = deadline - time.monotonic()
         if page.alerts or left_s <= 0 or core.closing.done():
             return page
         wanted = replace(wanted, after=page.cursor, last=None)
-        await core.long_poll(feed.moved_from(seen), left_s)
+        caller = await _wait_for_news(core, caller, seen, deadline)
 
 
 async def follow(core: Core, caller: Caller, wanted: Selection) -> AsyncIterator[AlertPage]:
-    """A page at once, then one for each new match or quiet spell, until the node shuts down."""
+    """A page at once, then one for each new match or quiet spell, until shutdown or the token's end."""
     async with core.streams.enter():
         page = await list_alerts(core, caller, wanted, 0)
         yield page
@@ -63,6 +68,34 @@ async def by_id(core: Core, caller: Caller, alert_id: str) -> ListedAlert:
         f"No alert has the id {alert_id!r}.",
         "Alerts are kept for 30 days; `schemalog alerts list` shows their ids.",
     )
+
+
+async def _wait_for_news(core: Core, caller: Caller, seen: Position, deadline: float) -> Caller:
+    """Also looks at the caller after each commit, since that may have revoked its token."""
+    feed, replica = _feed(core), core.replica
+    while feed.fold.position == seen and time.monotonic() < deadline and not core.closing.done():
+        waits = [feed.moved_from(seen)]
+        if core.trust.sign_in:
+            waits.append(replica.reached(replica.head.revision + 1))
+        try:
+            caller = caller.now()
+            await core.long_poll(_first_of(waits), deadline - time.monotonic())
+        finally:
+            for each in waits:
+                each.cancel()
+    return caller.now()
+
+
+def _first_of(futures: list[Future[None]]) -> Future[None]:
+    first: Future[None] = Future()
+
+    def finish(_: Future[None]) -> None:
+        with suppress(InvalidStateError):
+            first.set_result(None)
+
+    for each in futures:
+        each.add_done_callback(finish)
+    return first
 
 
 def _feed(core: Core) -> AlertFeed:

@@ -41,7 +41,7 @@ async def changes_since(core: Core, caller: Caller, since: int, limit: int, wait
     deadline, start = time.monotonic() + wait_s, since
     changes: list[Change] = []
     while True:
-        page = await core.read(partial(_page, core, caller.rights, since, limit - len(changes)))
+        page = await core.read(partial(_page, core, caller, since, limit - len(changes)))
         since, left_s = page.next_since, deadline - time.monotonic()
         changes += page.changes
         at_end, full = since >= page.revision, len(changes) == limit or since - start >= MAX_PASSED_OVER
@@ -66,7 +66,8 @@ def _trimmed(rights: Rights, touched: Touched) -> Touched:
     return touched.model_copy(update={"details": touched.details | {"subjects": seen}})
 
 
-def _page(core: Core, rights: Rights, since: int, limit: int, state: State) -> ChangePage:
+def _page(core: Core, caller: Caller, since: int, limit: int, state: State) -> ChangePage:
+    rights = caller.now().rights  # of this very state, so nothing after a revocation is shown
     head, changes = core.replica.head, list[Change]()
     for change in islice(CHANGES.scan(state, after=since), AT_A_TIME):
         since = change.revision

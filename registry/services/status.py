@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import httpx
@@ -16,11 +16,14 @@ from registry.alerts.subscriptions import SUBSCRIPTIONS
 from registry.bindings.entities import BINDINGS, Binding
 from registry.bindings.positions import validator_group
 from registry.errors import SchemalogError, Unavailable
+from registry.log.commits import Caller
 from registry.log.secrets import WrongSecretKey
+from registry.rights import Rights
 from registry.services.bindings import standings
 from registry.services.core import Core
 from registry.tls import failure_of
 from registry.views.table import Model
+from registry.visibility import readable, reads_all
 
 KAFKA_WAIT_S = 3.0
 NODE_WAIT_S = 2.0
@@ -71,6 +74,17 @@ class Survey:
     trouble: SchemalogError | None = None
     undelivered: bool = False  # there are webhooks, and no worker to send to them
     standing_still: list[str] = field(default_factory=list)  # bound topics
+
+    def shown_to(self, rights: Rights) -> "Survey":
+        if reads_all(rights, "topic"):
+            return self
+        may_read = readable(rights, "topic")
+        return replace(
+            self,
+            lags={topic: lag for topic, lag in self.lags.items() if may_read(topic)},
+            standing_still=list(filter(may_read, self.standing_still)),
+            trouble=self.trouble and Unavailable("Asking Kafka failed.", "An admin can see why."),
+        )
 
 
 class Standstills:
@@ -124,7 +138,7 @@ class Lookout:
         self._client: httpx.AsyncClient | None = None
         self._standstills = Standstills()
 
-    async def survey(self) -> Survey:
+    async def survey(self, caller: Caller) -> Survey:
         if self._surveying is None or self._surveying.done():
             self._surveying = asyncio.ensure_future(asyncio.to_thread(self._ask_kafka))
         try:
@@ -132,11 +146,12 @@ class Lookout:
         except TimeoutError:
             return Survey(trouble=Unavailable(f"Kafka did not answer within {KAFKA_WAIT_S:g} s."))
         self._known.update(survey.candidates)
-        return survey
+        return survey.shown_to(caller.rights)
 
-    async def status(self) -> Status:
+    async def status(self, caller: Caller) -> Status:
         core = self._core
-        survey, bindings = await asyncio.gather(self.survey(), asyncio.to_thread(self._bindings))
+        survey, bindings = await asyncio.gather(self.survey(caller), asyncio.to_thread(self._bindings))
+        topics = filter(readable(caller.rights, "topic"), (each.topic for each in bindings))
         nodes = await self._nodes(survey)
         writers = [node.url for node in nodes if node.writer]
         problems = list(_problems(nodes, survey))
@@ -146,7 +161,7 @@ class Lookout:
             log=core.kafka.log_topic if core.kafka else None,
             writer=writers[0] if len(writers) == 1 else None,
             nodes=nodes,
-            bindings=[BindingLag(topic=each.topic, lag=survey.lags.get(each.topic)) for each in bindings],
+            bindings=[BindingLag(topic=topic, lag=survey.lags.get(topic)) for topic in topics],
             processors=survey.processors,
         )
 

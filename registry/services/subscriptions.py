@@ -27,6 +27,7 @@ from registry.alerts.subscriptions import SUBSCRIPTIONS, Form, Named, Subscripti
 from registry.alerts.topic import ensure_alerts_topic
 from registry.errors import NotFound, Refusal
 from registry.log.commits import Caller, Decision
+from registry.rights import KINDS, Denied, Privilege, Resource, Rights
 from registry.services import alerts
 from registry.services.core import Core, NeedsKafka
 from registry.views.state import State
@@ -40,6 +41,7 @@ Standing = Literal["starting", "active", "retrying", "gone", "blocked", "paused"
 
 class SubscriptionStatus(Model):
     id: str
+    owner: str = Field(description="It is sent only what this principal may read.")
     origin: str = Field(description="The URL's scheme, host and port. The rest is never shown.")
     form: Form
     types: tuple[str, ...]
@@ -67,10 +69,18 @@ async def subscribe(
     subject: str | None,
     min_severity: Severity,
 ) -> NewSubscription:
+    rights = caller.rights
+    if not rights.permissions:
+        raise Denied(
+            f'"{caller.principal}" may read nothing, so a webhook would be sent nothing.',
+            "An admin can give it a privilege with `schemalog grant`.",
+        )
     origin = subscriptions.origin_of(url)
     secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
     wanted = Subscription(
         id=f"sub_{secrets.token_hex(6)}",
+        owner=caller.principal,
+        owner_groups=tuple(sorted(rights.groups)),
         origin=origin,
         form=form,
         types=tuple(dict.fromkeys(map(alerts.full_type, types))),
@@ -81,39 +91,48 @@ async def subscribe(
         sealed_secret=core.box.seal(secret),
     )
     named = await core.commit(
-        caller, Named, lambda state, now_ms: subscriptions.decide_subscribe(state, now_ms, core.box, wanted)
+        caller,
+        Named,
+        lambda state, now_ms: subscriptions.decide_subscribe(state, now_ms, rights, core.box, wanted),
     )
-    made = await core.read(lambda state: subscriptions.find(state, named.id))
+    made = await core.read(lambda state: subscriptions.find(state, rights, named.id))
     if made.id != wanted.id and _now_ms() - made.created_ms > SECRET_SHOWN_MS:
         raise Refusal(f"This request already made {made.id}, whose secret is not shown again.")
     return NewSubscription(**dict(_status(made, Account())), secret=core.box.open(made.sealed_secret))
 
 
-async def listing(core: Core) -> list[SubscriptionStatus]:
+async def listing(core: Core, caller: Caller) -> list[SubscriptionStatus]:
     ledger = await _current_ledger(core)
     await core.catch_up_if_possible()
     found = await core.read(lambda state: sorted(SUBSCRIPTIONS.scan(state), key=lambda it: it.created_ms))
-    return [_status(each, ledger.fold.account(each.id)) for each in found]
+    return [_status(each, ledger.fold.account(each.id)) for each in found if each.is_shown_to(caller.rights)]
 
 
-async def status(core: Core, subscription_id: str) -> SubscriptionStatus:
-    return _status(*await _with_account(core, subscription_id))
+async def status(core: Core, caller: Caller, subscription_id: str) -> SubscriptionStatus:
+    return _status(*await _with_account(core, caller, subscription_id))
 
 
 async def change(
-    core: Core, caller: Caller, subscription_id: str, decide: Callable[[State, str], Decision]
+    core: Core, caller: Caller, subscription_id: str, decide: Callable[[State, Rights, str], Decision]
 ) -> None:
-    await core.commit(caller, Named, lambda state, _: decide(state, subscription_id))
+    await core.commit(caller, Named, lambda state, _: decide(state, caller.rights, subscription_id))
 
 
-async def failures(core: Core, subscription_id: str) -> list[Failure]:
-    _, account = await _with_account(core, subscription_id)
-    return sorted(account.failures.values(), key=lambda failure: failure.time_ms)
+async def failures(core: Core, caller: Caller, subscription_id: str) -> list[Failure]:
+    _, account = await _with_account(core, caller, subscription_id)
+    shown = (
+        failure
+        for failure in account.failures.values()
+        if any(caller.rights.allows(Privilege.READ, Resource(kind, failure.subject)) for kind in KINDS)
+    )
+    return sorted(shown, key=lambda failure: failure.time_ms)
 
 
-async def resend(core: Core, subscription_id: str, alert_ids: Sequence[str] | None) -> list[str]:
+async def resend(
+    core: Core, caller: Caller, subscription_id: str, alert_ids: Sequence[str] | None
+) -> list[str]:
     """Returns once the orders are stored. None stands for every failure."""
-    failed = dict.fromkeys(failure.alert_id for failure in await failures(core, subscription_id))
+    failed = dict.fromkeys(failure.alert_id for failure in await failures(core, caller, subscription_id))
     wanted = list(failed if alert_ids is None else dict.fromkeys(alert_ids))
     if unknown := [each for each in wanted if each not in failed]:
         raise NotFound(
@@ -124,8 +143,8 @@ async def resend(core: Core, subscription_id: str, alert_ids: Sequence[str] | No
     return wanted
 
 
-async def send_test(core: Core, subscription_id: str) -> Answer:
-    await _with_account(core, subscription_id)
+async def send_test(core: Core, caller: Caller, subscription_id: str) -> Answer:
+    await _with_account(core, caller, subscription_id)
     ledger, test_id = _ledger(core), f"test_{secrets.token_hex(12)}"
     deadline = time.monotonic() + TEST_WAIT_S
     await ledger.write([ORDERS.put(subscription_id, test_id, value=Order())])
@@ -142,13 +161,15 @@ async def send_test(core: Core, subscription_id: str) -> Answer:
 async def mute(
     core: Core, caller: Caller, alert_id: str | None, cause: dict[str, str | None], duration_s: int
 ) -> Mute:
-    _ledger(core)
     if alert_id:
-        cause = mutes.cause_of(await alerts.by_id(core, caller, alert_id))
-    elif alert_type := cause["type"]:
-        cause = cause | {"type": alerts.full_type(alert_type)}
+        alert = await alerts.by_id(core, caller, alert_id)
+        cause, covers = mutes.cause_of(alert), mutes.covers_of_alert(caller.rights, alert)
+    else:
+        cause = cause | {"type": cause["type"] and alerts.full_type(cause["type"])}
+        covers = mutes.covers_of(caller.rights, cause["subject"] or "", cause["type"])
+    _ledger(core)
     wanted = Mute.model_validate(
-        {"id": f"mute_{secrets.token_hex(6)}", "principal": caller.principal, **cause}
+        {"id": f"mute_{secrets.token_hex(6)}", "principal": caller.principal, "covers": covers, **cause}
     )
     return await core.commit(
         caller, Mute, lambda state, now_ms: mutes.decide_mute(state, now_ms, wanted, duration_s * 1000)
@@ -156,12 +177,15 @@ async def mute(
 
 
 async def unmute(core: Core, caller: Caller, mute_id: str) -> Mute:
-    return await core.commit(caller, Mute, lambda state, now_ms: mutes.decide_unmute(state, now_ms, mute_id))
+    return await core.commit(
+        caller, Mute, lambda state, now_ms: mutes.decide_unmute(state, now_ms, caller.rights, mute_id)
+    )
 
 
-async def mutes_in_force(core: Core) -> list[Mute]:
+async def mutes_in_force(core: Core, caller: Caller) -> list[Mute]:
     await core.catch_up_if_possible()
-    return await core.read(lambda state: mutes.in_force(state, _now_ms()))
+    found = await core.read(lambda state: mutes.in_force(state, _now_ms()))
+    return [each for each in found if each.is_shown_to(caller.rights)]
 
 
 def _status(subscription: Subscription, account: Account) -> SubscriptionStatus:
@@ -185,9 +209,9 @@ def _status(subscription: Subscription, account: Account) -> SubscriptionStatus:
     )
 
 
-async def _with_account(core: Core, subscription_id: str) -> tuple[Subscription, Account]:
+async def _with_account(core: Core, caller: Caller, subscription_id: str) -> tuple[Subscription, Account]:
     ledger = await _current_ledger(core)
-    subscription = await core.read(lambda state: subscriptions.find(state, subscription_id))
+    subscription = await core.read(lambda state: subscriptions.find(state, caller.rights, subscription_id))
     return subscription, ledger.fold.account(subscription_id)
 
 

@@ -15,7 +15,7 @@ from registry.formats.base import MAX_SCHEMA_BYTES, Conflict, InvalidSchema
 from registry.formats.labels import Label
 from registry.formats.types.model import Loss
 from registry.log.commits import Decision
-from registry.rights import Privilege
+from registry.rights import Denied, Privilege
 from registry.subjects import compatibility, drafts, names, register, settings
 from registry.subjects.contract import Reference
 from registry.subjects.drafts import Candidate, Draft
@@ -91,8 +91,8 @@ def plan(subjects: Subjects, contracts: Sequence[Contract], privilege: Privilege
     for context in set(map(names.context_of, named)):
         rehearsal.add(LAST_IDS.put(context, value=Counter(last=-1 - len(contracts))))
     for index, contract in enumerate(contracts):
+        subjects.require(privilege, named[index])
         with about(index):
-            subjects.require(privilege, named[index])
             steps.append(_judge(rehearsal, contract))
             _take(rehearsal, steps[-1], 0)
             rehearsal.summarize()
@@ -252,5 +252,7 @@ def _with_latest(subjects: Subjects, result: Created) -> Created:
 def about(index: int) -> Iterator[None]:
     try:
         yield
+    except Denied:  # it names its subject, and the gate must know it for what it is
+        raise
     except Refusal as error:
         raise ContractRefused(index, error) from error

@@ -6,6 +6,7 @@ import random
 import time
 from collections.abc import Callable
 
+from registry.alerts import audience
 from registry.alerts.events import TYPE_PREFIX, Alert, AlertData, new_alert
 from registry.alerts.feed import AlertFeed, Selection, read_alert, read_page
 from registry.alerts.ledger import ANSWERS, FAILURES, ORDERS, Account, Answer, Ledger, Progress, catch_up
@@ -16,6 +17,7 @@ from registry.log.replica import Replica
 from registry.log.secrets import SecretBox
 from registry.views.state import Record
 from streams.delivery.messages import signed_message
+from streams.delivery.owners import owner_rights
 from streams.delivery.retries import after_try, is_due, stored
 from streams.delivery.sender import Reply, Sender
 
@@ -54,7 +56,7 @@ class Courier:
     async def step(self, subscription_id: str) -> list[Record]:
         """Makes at most one request, and returns what the ledger must hold before the next step."""
         for follower in (self._ledger.follower, self._feed.follower, self._replica.follower):
-            await catch_up(follower)  # so a pause, a delete or a mute holds once its command has returned
+            await catch_up(follower)  # so a pause, a mute or a revocation holds once it has returned
         with self._replica.read() as state:
             subscription = SUBSCRIPTIONS.get(state, subscription_id)
         if subscription is None:
@@ -82,9 +84,9 @@ class Courier:
                 raise Unavailable("The alerts are being read again.")
             page = read_page(self._feed.view, self._feed.fold, Selection(after=progress.cursor, limit=50))
         with self._replica.read() as state:
-            alert = next(
-                (it for it in page.alerts if subscription.wants(it) and not is_muted(state, it)), None
-            )
+            rights = owner_rights(state, subscription, _now_ms())
+            wanted = (it for it in page.alerts if subscription.wants(it) and audience.may_read(rights, it))
+            alert = next((audience.redacted(rights, it) for it in wanted if not is_muted(state, it)), None)
         if alert is None:
             if page.cursor == progress.cursor:
                 return []
@@ -112,7 +114,14 @@ class Courier:
         if not (failure := account.failures.get(alert_id)):
             return [done]
         alert = await asyncio.to_thread(read_alert, self._feed.view, self._feed.fold, alert_id)
-        reply = await self._send(subscription, alert) if alert else Reply("The alert is no longer kept.")
+        with self._replica.read() as state:
+            rights = owner_rights(state, subscription, _now_ms())
+        if alert is None:
+            reply = Reply("The alert is no longer kept.")
+        elif not audience.may_read(rights, alert):
+            reply = Reply(f'"{subscription.owner}" may no longer read the alert.')
+        else:
+            reply = await self._send(subscription, audience.redacted(rights, alert))
         if reply.error is None:
             return [FAILURES.delete(subscription.id, alert_id), done]
         again = failure.model_copy(update={"tries": failure.tries + 1, "error": reply.error})

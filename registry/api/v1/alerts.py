@@ -7,10 +7,12 @@ from fastapi import Depends, Header, Query
 from fastapi.responses import StreamingResponse
 from pydantic import AwareDatetime
 
+from registry.access.principals import Unauthenticated
 from registry.alerts.events import Severity
 from registry.alerts.feed import CURSOR_PATTERN, AlertPage, ListedAlert, Selection
 from registry.api.routes import Policy, Routes, TheCaller, TheCore
 from registry.errors import Unavailable
+from registry.rights import Denied
 from registry.services import alerts
 
 routes = Routes("alerts")
@@ -66,7 +68,7 @@ async def stream_alerts(
 
     async def events() -> AsyncIterator[bytes]:
         yield b"retry: 1000\n\n" + _as_events(first)
-        with suppress(Unavailable):  # the reader reconnects, and is then told why
+        with suppress(Unavailable, Unauthenticated, Denied):  # the reader reconnects, and is then told why
             async for page in pages:
                 yield _as_events(page)
 

@@ -1,16 +1,16 @@
 from fastapi import Request
 
-from registry.api.routes import Policy, Routes, TheCore
+from registry.api.routes import Policy, Routes, TheCaller, TheCore
 from registry.services.status import NODE_PATH, Lookout, NodeStatus, Status, own_status
 
 routes = Routes("status")
 
 
 @routes("GET /v1/status", Policy.READ)
-async def status(request: Request) -> Status:
+async def status(request: Request, caller: TheCaller) -> Status:
     """The writer, the nodes, the bindings and the processors. It is 200 even when `ok` is false."""
     lookout: Lookout = request.app.state.lookout
-    return await lookout.status()
+    return await lookout.status(caller)
 
 
 @routes(f"GET {NODE_PATH}", Policy.READ)

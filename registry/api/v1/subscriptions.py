@@ -66,61 +66,63 @@ class MuteList(Model):
     mutes: list[Mute]
 
 
-@routes("POST /v1/subscriptions", Policy.ADMIN)
+@routes("POST /v1/subscriptions", Policy.WRITE)
 async def subscribe(core: TheCore, caller: TheCaller, body: SubscriptionRequest) -> NewSubscription:
-    """Posts to a URL every matching alert that is raised from now on."""
+    """Posts to a URL every matching alert that is raised from now on, and that the caller may then read."""
     return await subscriptions.subscribe(
         core, caller, body.url, body.form, body.types, body.subject, body.min_severity
     )
 
 
 @routes("GET /v1/subscriptions", Policy.READ)
-async def list_subscriptions(core: TheCore) -> SubscriptionList:
-    """Oldest first."""
-    return SubscriptionList(subscriptions=await subscriptions.listing(core))
+async def list_subscriptions(core: TheCore, caller: TheCaller) -> SubscriptionList:
+    """The caller's own, oldest first. An admin sees all."""
+    return SubscriptionList(subscriptions=await subscriptions.listing(core, caller))
 
 
 @routes(f"GET {ONE}", Policy.READ)
-async def get_subscription(core: TheCore, subscription_id: str) -> SubscriptionStatus:
-    return await subscriptions.status(core, subscription_id)
+async def get_subscription(core: TheCore, caller: TheCaller, subscription_id: str) -> SubscriptionStatus:
+    return await subscriptions.status(core, caller, subscription_id)
 
 
-@routes(f"DELETE {ONE}", Policy.ADMIN)
+@routes(f"DELETE {ONE}", Policy.WRITE)
 async def unsubscribe(core: TheCore, caller: TheCaller, subscription_id: str) -> Named:
     await subscriptions.change(core, caller, subscription_id, decide_unsubscribe)
     return Named(id=subscription_id)
 
 
-@routes(f"POST {ONE}/pause", Policy.ADMIN)
+@routes(f"POST {ONE}/pause", Policy.WRITE)
 async def pause_subscription(core: TheCore, caller: TheCaller, subscription_id: str) -> SubscriptionStatus:
     """Its alerts wait until it is resumed."""
     await subscriptions.change(core, caller, subscription_id, decide_pause)
-    return await subscriptions.status(core, subscription_id)
+    return await subscriptions.status(core, caller, subscription_id)
 
 
-@routes(f"POST {ONE}/resume", Policy.ADMIN)
+@routes(f"POST {ONE}/resume", Policy.WRITE)
 async def resume_subscription(core: TheCore, caller: TheCaller, subscription_id: str) -> SubscriptionStatus:
     """Ends a pause, or the wait for a retry."""
     await subscriptions.change(core, caller, subscription_id, decide_resume)
-    return await subscriptions.status(core, subscription_id)
+    return await subscriptions.status(core, caller, subscription_id)
 
 
-@routes(f"POST {ONE}/test", Policy.ADMIN)
-async def test_subscription(core: TheCore, subscription_id: str) -> Answer:
+@routes(f"POST {ONE}/test", Policy.WRITE)
+async def test_subscription(core: TheCore, caller: TheCaller, subscription_id: str) -> Answer:
     """Has the delivery processor send a test event, and tells how that went."""
-    return await subscriptions.send_test(core, subscription_id)
+    return await subscriptions.send_test(core, caller, subscription_id)
 
 
 @routes(f"GET {ONE}/failures", Policy.READ)
-async def list_failures(core: TheCore, subscription_id: str) -> FailureList:
+async def list_failures(core: TheCore, caller: TheCaller, subscription_id: str) -> FailureList:
     """The alerts that were given up, oldest first."""
-    return FailureList(failures=await subscriptions.failures(core, subscription_id))
+    return FailureList(failures=await subscriptions.failures(core, caller, subscription_id))
 
 
-@routes(f"POST {ONE}/resend", Policy.ADMIN)
-async def resend_failures(core: TheCore, subscription_id: str, body: ResendRequest) -> Resending:
+@routes(f"POST {ONE}/resend", Policy.WRITE)
+async def resend_failures(
+    core: TheCore, caller: TheCaller, subscription_id: str, body: ResendRequest
+) -> Resending:
     """Queues one more try of each. One that succeeds leaves the failures."""
-    return Resending(alert_ids=await subscriptions.resend(core, subscription_id, body.alert_ids))
+    return Resending(alert_ids=await subscriptions.resend(core, caller, subscription_id, body.alert_ids))
 
 
 @routes("POST /v1/mutes", Policy.WRITE)
@@ -131,9 +133,9 @@ async def mute(core: TheCore, caller: TheCaller, body: MuteRequest) -> Mute:
 
 
 @routes("GET /v1/mutes", Policy.READ)
-async def list_mutes(core: TheCore) -> MuteList:
+async def list_mutes(core: TheCore, caller: TheCaller) -> MuteList:
     """Those in force."""
-    return MuteList(mutes=await subscriptions.mutes_in_force(core))
+    return MuteList(mutes=await subscriptions.mutes_in_force(core, caller))
 
 
 @routes("DELETE /v1/mutes/{mute_id:name}", Policy.WRITE)
