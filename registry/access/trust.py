@@ -1,32 +1,68 @@
-"""Whom a node believes, and how it proves itself to the other nodes."""
+"""Whom a node believes, and how it proves itself to its callers and to the other nodes."""
 
 import hmac
+import logging
+import socket
 import ssl
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from registry.access import vouchers
+from registry.access.hosts import is_loopback
 from registry.access.principals import Identity
+from registry.errors import SetupError
 from registry.settings import Settings
-from registry.tls import trusting
+from registry.tls import serving, trusting
+
+if TYPE_CHECKING:
+    from registry.access.oidc import Issuer
+
+STRONG_CHARACTERS = 16
+
+logger = logging.getLogger("schemalog.access")
 
 
 @dataclass
 class Trust:
-    """The default is sign-in off."""
+    """The default is sign-in off, on loopback."""
 
-    sign_in: bool = False
     admin_tokens: tuple[str, ...] = field(default=(), repr=False)  # the first one signs
     ca: Path | None = None
+    https: ssl.SSLContext | None = None
+    on_loopback: bool = True
+    hosts: frozenset[str] = frozenset()  # the server's own names
+    issuer: "Issuer | None" = None
     now_ms: Callable[[], int] = lambda: time.time_ns() // 1_000_000
 
     @classmethod
     def of(cls, settings: Settings) -> "Trust":
+        """Raises SetupError for settings that would leave the node more open than was meant."""
+        _check(settings)
         given = (settings.admin_token, settings.spare_admin_token)
-        tokens = tuple(token.get_secret_value() for token in given if token)
-        return cls(bool(tokens), tokens, settings.tls_ca)
+        names = (*settings.allow_host, settings.advertise_url or "", settings.host, socket.gethostname())
+        trust = cls(
+            admin_tokens=tuple(token.get_secret_value() for token in given if token),
+            ca=settings.tls_ca,
+            https=serving(settings.tls_cert, settings.tls_key) if settings.tls_cert else None,
+            on_loopback=is_loopback(settings.host),
+            hosts=frozenset(map(_host_in, names)),
+        )
+        if settings.tls_ca:
+            trusting(settings.tls_ca)  # a wrong file shows now, and not at the first forwarded write
+        if settings.oidc_issuer or settings.oidc_audience or settings.oidc_keys:
+            from registry.access.oidc import Issuer
+
+            trust.issuer = Issuer(settings, lambda: trust.now_ms())
+        trust._warn()
+        return trust
+
+    @property
+    def sign_in(self) -> bool:
+        return bool(self.admin_tokens)
 
     @property
     def verify(self) -> ssl.SSLContext:
@@ -37,7 +73,37 @@ class Trust:
 
     def vouch(self, identity: Identity, fingerprint: str) -> list[tuple[bytes, bytes]]:
         """The headers for a request to another node."""
-        if not self.admin_tokens:
+        if not self.sign_in:
             return []
         voucher = vouchers.Voucher(identity, fingerprint, self.now_ms())
         return [(vouchers.HEADER.encode(), vouchers.sign(voucher, self.admin_tokens[0]))]
+
+    def _warn(self) -> None:
+        if any(len(token) < STRONG_CHARACTERS for token in self.admin_tokens):
+            logger.warning("The admin token is short enough to guess. Make one with `openssl rand -hex 32`.")
+        if not self.on_loopback and not self.sign_in:
+            logger.warning("Sign-in is off: whoever reaches this port may read and change everything.")
+        elif not self.on_loopback and not self.https:
+            logger.warning("Without --tls-cert, tokens are readable on the network unless a proxy hides them.")
+
+
+def _check(settings: Settings) -> None:
+    if not (settings.admin_token or settings.insecure or is_loopback(settings.host)):
+        raise SetupError(
+            f"With sign-in off, anyone who reaches {settings.host or 'this machine'} could change everything.",
+            "Set SCHEMALOG_ADMIN_TOKEN to turn sign-in on, or give --insecure on a network that you trust.",
+        )
+    if settings.spare_admin_token and not settings.admin_token:
+        raise SetupError("There is a spare admin token and no admin token.", "Set SCHEMALOG_ADMIN_TOKEN.")
+    if settings.tls_key and not settings.tls_cert:
+        raise SetupError("--tls-key is given without --tls-cert.", "Name the certificate too.")
+    if settings.tls_cert and (settings.advertise_url or "").startswith("http://"):
+        raise SetupError("This node speaks HTTPS, and advertises http://.", "Change --advertise-url.")
+
+
+def _host_in(name: str) -> str:
+    """People paste a port or a whole URL too."""
+    try:
+        return (urlsplit(name if "://" in name else f"//{name}").hostname or "").rstrip(".")
+    except ValueError:
+        return name

@@ -1,0 +1,197 @@
+"""Tokens, grants and the audit trail."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import islice
+from typing import Annotated, Any
+
+import typer
+
+from registry.cli import options, output
+from registry.cli.subscriptions import seconds_in
+from registry.rights import Privilege
+
+PANEL = "Access"
+MAX_TOUCHED_SHOWN = 5
+
+app = typer.Typer()
+token = typer.Typer(help="Create, list and revoke the tokens that callers sign in with.", no_args_is_help=True)
+app.add_typer(token, name="token", rich_help_panel=PANEL)
+
+ThePrivilege = Annotated[Privilege, typer.Argument(metavar="PRIVILEGE", help="read, write or admin.")]
+TheResource = Annotated[
+    str, typer.Argument(help="subject:PATTERN, topic:PATTERN, table:PATTERN or *. Quote a * for the shell.")
+]
+Grantee = Annotated[str, typer.Argument(help="A token's principal, oidc:SUBJECT or group:NAME.")]
+OnlyOf = Annotated[str | None, typer.Argument(help="Only this principal's.")]
+
+
+@token.command("create")
+def create_token(
+    principal: Annotated[str, typer.Argument(help="Who signs in with it: a person or a service.")],
+    group: Annotated[list[str] | None, typer.Option(help="A group that it is in. Repeatable.")] = None,
+    expires: Annotated[str, typer.Option(metavar="DURATION", help="Such as 12h or 365d, or never.")] = "90d",
+    note: Annotated[str, typer.Option(help="What it is for.", show_default=False)] = "",
+    url: options.Url = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Make a token and print it, this once."""
+    expires_in_s = None if expires == "never" else seconds_in(expires)
+    with options.connect(url) as client:
+        made = client.create_token(principal, groups=group or (), expires_in_s=expires_in_s, note=note)
+    if as_json:
+        return output.print_json(made)
+    output.warn(f'Token {made["id"]} for "{principal}" expires: {_expiry(made)}. It is not shown again.')
+    output.say(made["token"])
+
+
+@token.command("list")
+def list_tokens(principal: OnlyOf = None, url: options.Url = None, as_json: options.AsJson = False) -> None:
+    """List tokens: everyone's for an admin, and otherwise your own."""
+    with options.connect(url) as client:
+        found = client.tokens(principal)
+    if as_json:
+        return output.print_json(found)
+    rows = (
+        (it["id"], it["principal"], ", ".join(it["groups"]), output.when(it["created_ms"]), _expiry(it), it["note"])
+        for it in found
+    )
+    output.print_table(("ID", "PRINCIPAL", "GROUPS", "CREATED", "EXPIRES", "NOTE"), rows)
+
+
+@token.command("revoke")
+def revoke_token(
+    token_id: Annotated[str, typer.Argument(metavar="ID", help="As `schemalog token list` shows it.")],
+    url: options.Url = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Revoke a token. Its principal keeps its grants and its other tokens."""
+    with options.connect(url) as client:
+        revoked = client.revoke_token(token_id)
+    if as_json:
+        return output.print_json(revoked)
+    output.say(f'Revoked token {revoked["id"]} of "{revoked["principal"]}".')
+
+
+@app.command(rich_help_panel=PANEL)
+def grant(
+    privilege: ThePrivilege,
+    resource: TheResource,
+    principal: Grantee,
+    url: options.Url = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Give a privilege to a principal or a group. Needs admin on what is granted."""
+    with options.connect(url) as client:
+        granted = client.grant(privilege.value, resource, principal)
+    if as_json:
+        return output.print_json(granted)
+    output.say(f'Granted {privilege} on {resource} to "{principal}".')
+
+
+@app.command(rich_help_panel=PANEL)
+def revoke(
+    privilege: ThePrivilege,
+    resource: TheResource,
+    principal: Grantee,
+    url: options.Url = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Take back a grant, named as it was given."""
+    from registry.client.http import ApiError
+
+    with options.connect(url) as client:
+        revoked = client.revoke(privilege.value, resource, principal)
+        if as_json:
+            return output.print_json(revoked)
+        output.say(f'Revoked {privilege} on {resource} from "{principal}".')
+        with suppress(ApiError):  # the caller may just have revoked its own right to ask
+            if (verdict := client.can(principal, privilege.value, resource))["allowed"]:
+                output.warn(f"warning: It is still allowed. {verdict['reason']}")
+
+
+@app.command(rich_help_panel=PANEL)
+def grants(principal: OnlyOf = None, url: options.Url = None, as_json: options.AsJson = False) -> None:
+    """List the grants that you hold or could revoke."""
+    with options.connect(url) as client:
+        found = client.grants(principal)
+    if as_json:
+        return output.print_json(found)
+    rows = (
+        (it["privilege"], f"{it['kind']}:{it['pattern']}", it["principal"], it["granted_by"], output.when(it["granted_ms"]))
+        for it in found
+    )
+    output.print_table(("PRIVILEGE", "RESOURCE", "PRINCIPAL", "BY", "SINCE"), rows)
+
+
+@app.command(rich_help_panel=PANEL)
+def can(
+    principal: Grantee,
+    privilege: ThePrivilege,
+    resource: Annotated[str, typer.Argument(help="Such as subject:orders-value.")],
+    group: Annotated[list[str] | None, typer.Option(help="Count it in this group too. Repeatable.")] = None,
+    url: options.Url = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Say whether a principal may do something, and why. Exit 1 if it may not."""
+    with options.connect(url) as client:
+        verdict = client.can(principal, privilege.value, resource, groups=group or ())
+    if as_json:
+        output.print_json(verdict)
+    else:
+        output.say(f"{'Yes' if verdict['allowed'] else 'No'}. {verdict['reason']}")
+    if not verdict["allowed"]:
+        raise typer.Exit(1)
+
+
+@app.command(rich_help_panel=PANEL)
+def whoami(url: options.Url = None, as_json: options.AsJson = False) -> None:
+    """Show who SCHEMALOG_TOKEN signs in as, and what that may do."""
+    with options.connect(url) as client:
+        me = client.whoami()
+    if as_json:
+        return output.print_json(me)
+    output.say(_who(me) + ("" if me["sign_in"] else " (sign-in is off)"))
+    if me["groups"]:
+        output.say(f"Groups: {', '.join(me['groups'])}")
+    output.say(f"May: {'everything' if me['admin'] else ', '.join(me['permissions']) or 'nothing yet'}")
+
+
+@app.command(rich_help_panel=PANEL)
+def history(
+    name: Annotated[str | None, typer.Argument(help="A subject, a topic, a table or a principal.")] = None,
+    by: Annotated[str | None, typer.Option(metavar="PRINCIPAL", help="Only what this one changed.")] = None,
+    last: Annotated[int | None, typer.Option(min=1, help="Only so many.", show_default="all")] = None,
+    url: options.Url = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show who changed what and when, oldest first."""
+    with options.connect(url) as client:
+        changes = list(islice(client.history(name, by=by), last))[::-1]
+    if as_json:
+        return output.print_json(changes)
+    rows = (
+        (it["revision"], output.when(it["time_ms"]), _who(it), it["action"], _what(it["touched"], name))
+        for it in changes
+    )
+    output.print_table(("REVISION", "TIME", "WHO", "ACTION", "WHAT"), rows)
+
+
+def _expiry(token: Mapping[str, Any]) -> str:
+    if token["expires_ms"] is None:
+        return "never"
+    return output.when(token["expires_ms"]) + (" (expired)" if token.get("expired") else "")
+
+
+def _who(named: Mapping[str, Any]) -> str:
+    return f"{named['actor']} for {named['principal']}" if named.get("actor") else str(named["principal"])
+
+
+def _what(touched: list[dict[str, Any]], wanted: str | None) -> str:
+    def described(it: Mapping[str, Any]) -> str:
+        details = ", ".join(f"{name} {value}" for name, value in it["details"].items())
+        return " ".join(filter(None, [it["kind"], it["name"], details and f"({details})"]))
+
+    shown = sorted(touched, key=lambda it: it["name"] != wanted)[:MAX_TOUCHED_SHOWN]
+    more = len(touched) - len(shown)
+    return "; ".join(map(described, shown)) + (f"; and {more} more" if more else "")
