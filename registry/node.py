@@ -47,7 +47,7 @@ class Node:
         trust = Trust.of(settings)
         with ExitStack() as resources:
             self._socket = resources.enter_context(_listen(settings.host, settings.port))
-            self.url = (settings.advertise_url or _own_url(self._socket)).rstrip("/")
+            self.url = (settings.advertise_url or _own_url(self._socket, trust)).rstrip("/")
             log = log or open_log(settings)
             resources.callback(log.close)
             # The two kinds of log never share a view.
@@ -124,6 +124,8 @@ class _Server(uvicorn.Server):
             timeout_keep_alive=75,  # longer than clients keep an idle connection, so they close first
             timeout_graceful_shutdown=DRAIN_S,
         )
+        config.load()
+        config.ssl = core.trust.https
         super().__init__(config)
         self._core = core
 
@@ -146,8 +148,9 @@ def _listen(host: str, port: int) -> socket.socket:
         raise SetupError(f"Cannot listen on {host}:{port}: {cause}.", "Choose another with --port.") from None
 
 
-def _own_url(listening: socket.socket) -> str:
+def _own_url(listening: socket.socket, trust: Trust) -> str:
     host, port = listening.getsockname()[:2]
     if host in ("0.0.0.0", "::"):
         host = socket.gethostname()
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    scheme = "https" if trust.https else "http"
+    return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"

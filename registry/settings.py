@@ -70,14 +70,17 @@ class Settings(BaseSettings):
 
     def as_environment(self) -> dict[str, str]:
         """For a child process. Arguments would show passwords to every user of the machine."""
-        values = self.model_dump(mode="json", exclude_none=True) | {
+        values = self.model_dump(mode="json") | {
             "kafka_option": json.dumps(self.kafka_option),
             "skip_offset": ",".join(map(str, self.skip_offset)),
             "webhook_allow": ",".join(map(str, self.webhook_allow)),
             "allow_host": ",".join(self.allow_host),
             **{name: value.get_secret_value() for name, value in self if isinstance(value, SecretStr)},
         }
-        return {ENV_PREFIX + name.upper(): str(value) for name, value in values.items()}
+        # An empty variable counts as unset, and hides the one that the child would inherit.
+        return {
+            ENV_PREFIX + name.upper(): "" if value is None else str(value) for name, value in values.items()
+        }
 
     @field_validator("kafka_option", mode="before")
     @classmethod

@@ -2,7 +2,13 @@
 
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
+from registry.errors import Refusal
+
 _NEVER_PUBLIC = (".localhost", ".local", ".internal", ".svc", ".localdomain", ".home.arpa")
+
+
+class ForeignPage(Refusal):
+    """The request may come from a web page that is not this server's."""
 
 
 def is_loopback(host: str) -> bool:

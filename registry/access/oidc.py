@@ -16,7 +16,11 @@ from registry.access.principals import OIDC, Identity, Unauthenticated, is_name
 from registry.errors import SetupError
 from registry.settings import Settings
 
-ALGORITHMS = (*(kind + bits for kind in ("RS", "PS", "ES") for bits in ("256", "384", "512")), "EdDSA", "Ed25519")
+ALGORITHMS = (
+    *(kind + bits for kind in ("RS", "PS", "ES") for bits in ("256", "384", "512")),
+    "EdDSA",
+    "Ed25519",
+)
 EARLY_S = 60  # the issuer's clock may be ahead of ours
 MAX_REMEMBERED = 10_000
 

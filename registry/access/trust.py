@@ -84,13 +84,13 @@ class Trust:
         if not self.on_loopback and not self.sign_in:
             logger.warning("Sign-in is off: whoever reaches this port may read and change everything.")
         elif not self.on_loopback and not self.https:
-            logger.warning("Without --tls-cert, tokens are readable on the network unless a proxy hides them.")
+            logger.warning("Without --tls-cert or a proxy for HTTPS, tokens cross the network readable.")
 
 
 def _check(settings: Settings) -> None:
     if not (settings.admin_token or settings.insecure or is_loopback(settings.host)):
         raise SetupError(
-            f"With sign-in off, anyone who reaches {settings.host or 'this machine'} could change everything.",
+            f"With sign-in off, anyone who reaches {settings.host!r} could change everything.",
             "Set SCHEMALOG_ADMIN_TOKEN to turn sign-in on, or give --insecure on a network that you trust.",
         )
     if settings.spare_admin_token and not settings.admin_token:

@@ -17,7 +17,7 @@ from registry.api.doors import door_of
 from registry.api.errors import HttpError, error_response
 from registry.api.forwarding import Forwarder
 from registry.api.front import Front
-from registry.api.gate import gated
+from registry.api.gate import documented, gated
 from registry.api.v1 import (
     access,
     alert_schemas,
@@ -94,7 +94,7 @@ def create_app(core: Core, measured: metrics.NodeMetrics) -> ASGIApp:
             route.endpoint,
             methods=[route.method],
             route_class_override=gated(route, core, forwarder, sign_in),
-            **route.options,
+            **documented(route),
         )
     return Front(app, core.replica, measured.observe, Credentials(core.trust, sign_in, ROUTES))
 

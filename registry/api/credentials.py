@@ -26,7 +26,7 @@ _HOW = "Send a token as Bearer, as the Basic password or as x-api-key. The comma
 
 class Credentials:
     def __init__(self, trust: Trust, sign_in: SignIn, routes: Sequence[Route]) -> None:
-        self._trust = trust
+        self.trust = trust
         self._sign_in = sign_in
         self._open = [(it.method, compile_path(it.path)[0]) for it in routes if it.policy is Policy.OPEN]
 
@@ -35,7 +35,7 @@ class Credentials:
         if _VOUCHER in headers:
             return None
         credential = _credential(headers)
-        if self._trust.sign_in:
+        if self.trust.sign_in:
             return self._sign_in.recall(credential)
         return _claimed(credential) if credential else _ANONYMOUS
 
@@ -59,7 +59,7 @@ class Credentials:
                 raise vouchers.BadVoucher
 
     def _voucher(self, headers: Headers) -> vouchers.Voucher:
-        return vouchers.verify(headers[_VOUCHER], self._trust.admin_tokens, self._trust.now_ms())
+        return vouchers.verify(headers[_VOUCHER], self.trust.admin_tokens, self.trust.now_ms())
 
 
 def _credential(headers: Headers) -> bytes:

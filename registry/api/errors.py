@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 from fastapi import Response
 
+from registry.access.hosts import ForeignPage
 from registry.access.principals import Unauthenticated
 from registry.api.confluent.messages import incompatibility_message
 from registry.api.doors import Door
@@ -62,6 +63,7 @@ CODES: dict[type[SchemalogError], tuple[int, str]] = {
     repair.CannotReplay: (422, "cannot_replay"),
     repair.ReplayTakenOver: (409, "replay_taken_over"),
     Unauthenticated: (40101, "unauthenticated"),
+    ForeignPage: (403, "foreign_page"),
     SignInOff: (422, "sign_in_off"),
     TokenAlreadyMade: (409, "token_already_made"),
     Denied: (40301, "denied"),

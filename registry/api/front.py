@@ -12,6 +12,7 @@ from urllib.parse import quote, unquote_to_bytes
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from registry.access.principals import Identity
+from registry.api.browsers import refuse_foreign_pages
 from registry.api.credentials import Credentials
 from registry.api.doors import Door, door_of
 from registry.api.errors import HttpError, error_response
@@ -54,6 +55,7 @@ class Front:
             scope = {**scope, "method": "GET"}  # the server keeps the original, and so leaves out the body
         headers, credentials = dict(scope["headers"]), self._credentials
         try:
+            refuse_foreign_pages(credentials.trust, scope, headers)
             identity = credentials.recall(headers) or await credentials.identify(scope, headers)
             body = b"" if scope["method"] == "GET" else await _read_body(receive)
             credentials.check_vouched(scope, headers, body)

@@ -15,7 +15,9 @@ PANEL = "Access"
 MAX_TOUCHED_SHOWN = 5
 
 app = typer.Typer()
-token = typer.Typer(help="Create, list and revoke the tokens that callers sign in with.", no_args_is_help=True)
+token = typer.Typer(
+    help="Create, list and revoke the tokens that callers sign in with.", no_args_is_help=True
+)
 app.add_typer(token, name="token", rich_help_panel=PANEL)
 
 ThePrivilege = Annotated[Privilege, typer.Argument(metavar="PRIVILEGE", help="read, write or admin.")]
@@ -40,7 +42,8 @@ def create_token(
     with options.connect(url) as client:
         made = client.create_token(principal, groups=group or (), expires_in_s=expires_in_s, note=note)
     if as_json:
-        return output.print_json(made)
+        output.print_json(made)
+        return
     output.warn(f'Token {made["id"]} for "{principal}" expires: {_expiry(made)}. It is not shown again.')
     output.say(made["token"])
 
@@ -51,9 +54,17 @@ def list_tokens(principal: OnlyOf = None, url: options.Url = None, as_json: opti
     with options.connect(url) as client:
         found = client.tokens(principal)
     if as_json:
-        return output.print_json(found)
+        output.print_json(found)
+        return
     rows = (
-        (it["id"], it["principal"], ", ".join(it["groups"]), output.when(it["created_ms"]), _expiry(it), it["note"])
+        (
+            it["id"],
+            it["principal"],
+            ", ".join(it["groups"]),
+            output.when(it["created_ms"]),
+            _expiry(it),
+            it["note"],
+        )
         for it in found
     )
     output.print_table(("ID", "PRINCIPAL", "GROUPS", "CREATED", "EXPIRES", "NOTE"), rows)
@@ -69,7 +80,8 @@ def revoke_token(
     with options.connect(url) as client:
         revoked = client.revoke_token(token_id)
     if as_json:
-        return output.print_json(revoked)
+        output.print_json(revoked)
+        return
     output.say(f'Revoked token {revoked["id"]} of "{revoked["principal"]}".')
 
 
@@ -85,7 +97,8 @@ def grant(
     with options.connect(url) as client:
         granted = client.grant(privilege.value, resource, principal)
     if as_json:
-        return output.print_json(granted)
+        output.print_json(granted)
+        return
     output.say(f'Granted {privilege} on {resource} to "{principal}".')
 
 
@@ -103,7 +116,8 @@ def revoke(
     with options.connect(url) as client:
         revoked = client.revoke(privilege.value, resource, principal)
         if as_json:
-            return output.print_json(revoked)
+            output.print_json(revoked)
+            return
         output.say(f'Revoked {privilege} on {resource} from "{principal}".')
         with suppress(ApiError):  # the caller may just have revoked its own right to ask
             if (verdict := client.can(principal, privilege.value, resource))["allowed"]:
@@ -116,9 +130,16 @@ def grants(principal: OnlyOf = None, url: options.Url = None, as_json: options.A
     with options.connect(url) as client:
         found = client.grants(principal)
     if as_json:
-        return output.print_json(found)
+        output.print_json(found)
+        return
     rows = (
-        (it["privilege"], f"{it['kind']}:{it['pattern']}", it["principal"], it["granted_by"], output.when(it["granted_ms"]))
+        (
+            it["privilege"],
+            f"{it['kind']}:{it['pattern']}",
+            it["principal"],
+            it["granted_by"],
+            output.when(it["granted_ms"]),
+        )
         for it in found
     )
     output.print_table(("PRIVILEGE", "RESOURCE", "PRINCIPAL", "BY", "SINCE"), rows)
@@ -150,7 +171,8 @@ def whoami(url: options.Url = None, as_json: options.AsJson = False) -> None:
     with options.connect(url) as client:
         me = client.whoami()
     if as_json:
-        return output.print_json(me)
+        output.print_json(me)
+        return
     output.say(_who(me) + ("" if me["sign_in"] else " (sign-in is off)"))
     if me["groups"]:
         output.say(f"Groups: {', '.join(me['groups'])}")
@@ -169,7 +191,8 @@ def history(
     with options.connect(url) as client:
         changes = list(islice(client.history(name, by=by), last))[::-1]
     if as_json:
-        return output.print_json(changes)
+        output.print_json(changes)
+        return
     rows = (
         (it["revision"], output.when(it["time_ms"]), _who(it), it["action"], _what(it["touched"], name))
         for it in changes

@@ -35,6 +35,7 @@ def dev(
     kafka_option: options.KafkaOptions = None,
     prefix: options.Prefix = None,
     webhook_allow: options.WebhookAllow = None,
+    admin_token: options.AdminToken = None,
 ) -> None:
     """Run Kafka, a registry and the processors on this machine, and keep their data."""
     settings = options.load_settings(**locals())
@@ -87,7 +88,8 @@ def _stay_up(stack: "Stack", about_data: str) -> None:
         f"\nschemalog is up. {about_data}\n"
         f"  Registry  {stack.url}  (Confluent's API; ours is described at /docs)\n"
         f"  Kafka     {stack.kafka.hosts}\n"
-        f"In another terminal, try `{_command()} alerts tail{url}`. Ctrl-C stops everything."
+        + ("Sign-in is on: set SCHEMALOG_TOKEN, at first to the admin token.\n" if stack.token else "")
+        + f"In another terminal, try `{_command()} alerts tail{url}`. Ctrl-C stops everything."
     )
     try:
         stack.watch()

@@ -7,7 +7,20 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from registry.cli import alerts, dev, dlq, migrate, output, recovery, schema, serve, status, streams, validate
+from registry.cli import (
+    access,
+    alerts,
+    dev,
+    dlq,
+    migrate,
+    output,
+    recovery,
+    schema,
+    serve,
+    status,
+    streams,
+    validate,
+)
 from registry.errors import SchemalogError
 
 HELP_FLAGS = ["-h", "--help"]
@@ -45,6 +58,7 @@ app.add_typer(migrate.app)
 app.add_typer(recovery.app)
 app.add_typer(alerts.app)
 app.add_typer(dlq.app)
+app.add_typer(access.app)
 
 
 def _print_version(asked: bool) -> None:

@@ -41,6 +41,12 @@ SecretKey = Annotated[
         help="Encrypts secrets in the log; the same on every node and worker.", show_default="generated"
     ),
 ]
+AdminToken = Annotated[
+    str | None,
+    typer.Option(
+        help="Turns sign-in on, and may do everything. Safer as a variable.", rich_help_panel="Access"
+    ),
+]
 WebhookAllow = Annotated[
     list[str] | None,
     typer.Option(metavar="NETWORK", help="Let webhooks reach a private network, as 10.1.0.0/16. Repeatable."),

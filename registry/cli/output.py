@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from registry.errors import SchemalogError
@@ -21,6 +22,10 @@ def say(text: object = "") -> None:
 
 def warn(text: object) -> None:
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def when(time_ms: int) -> str:
+    return f"{datetime.fromtimestamp(time_ms / 1000):%Y-%m-%d %H:%M:%S}"
 
 
 def print_json(value: object) -> None:

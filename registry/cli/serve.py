@@ -1,5 +1,6 @@
 import logging
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -7,6 +8,10 @@ from registry.cli import options
 from registry.errors import SchemalogError
 
 app = typer.Typer()
+
+
+def _access(text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Access", **more)
 
 
 @app.command(rich_help_panel="Run", epilog=options.SETTINGS_NOTE)
@@ -23,6 +28,26 @@ def serve(
     kafka_option: options.KafkaOptions = None,
     prefix: options.Prefix = None,
     secret_key: options.SecretKey = None,
+    admin_token: options.AdminToken = None,
+    spare_admin_token: Annotated[
+        str | None, _access("Accepted too, while the admin token is changed.")
+    ] = None,
+    insecure: Annotated[
+        bool | None, _access("Listen beyond loopback with sign-in off.", "--insecure")
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None, _access("With sign-in off, a name of this server. Repeatable.", metavar="NAME")
+    ] = None,
+    tls_cert: Annotated[Path | None, _access("Serve HTTPS with this PEM certificate chain.")] = None,
+    tls_key: Annotated[Path | None, _access("The certificate's private key.")] = None,
+    tls_ca: Annotated[Path | None, _access("Authorities to trust, for other nodes and the issuer.")] = None,
+    oidc_issuer: Annotated[str | None, _access("Accept this issuer's JWTs.", metavar="URL")] = None,
+    oidc_audience: Annotated[str | None, _access("What a JWT's aud must hold.")] = None,
+    oidc_keys: Annotated[
+        str | None, _access("The issuer's key set.", metavar="URL|FILE", show_default="by discovery")
+    ] = None,
+    oidc_principal_claim: Annotated[str | None, _access("Names the caller.", show_default="sub")] = None,
+    oidc_groups_claim: Annotated[str | None, _access("Lists its groups.", show_default="groups")] = None,
     skip_offset: options.SkipOffsets = None,
     log_level: options.LogLevel = None,
     log_format: options.LogFormat = None,

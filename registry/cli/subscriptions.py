@@ -2,7 +2,6 @@
 
 import re
 import sys
-from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -123,7 +122,14 @@ def failures(subscription: Id, url: options.Url = None, as_json: options.AsJson 
     with options.connect(url) as client:
         found = client.failed_deliveries(subscription)
     rows = [
-        [it["alert_id"], _when(it["time_ms"]), _short(it["type"]), it["subject"], it["tries"], it["error"]]
+        [
+            it["alert_id"],
+            output.when(it["time_ms"]),
+            _short(it["type"]),
+            it["subject"],
+            it["tries"],
+            it["error"],
+        ]
         for it in found
     ]
     _list("failures", found, as_json, "ALERT,GIVEN UP,TYPE,SUBJECT,TRIES,ERROR", rows)
@@ -169,7 +175,7 @@ def mute(
         made = client.mute(
             alert, duration_s=duration_s, subject=subject, type=alert_type, path=field, kind=kind
         )
-    _tell(made, as_json, f"Muted {_cause(made)} until {_when(made['until_ms'])}, as {made['id']}.")
+    _tell(made, as_json, f"Muted {_cause(made)} until {output.when(made['until_ms'])}, as {made['id']}.")
 
 
 @app.command()
@@ -177,7 +183,7 @@ def mutes(url: options.Url = None, as_json: options.AsJson = False) -> None:
     """Show the mutes in force."""
     with options.connect(url) as client:
         found = client.mutes()
-    rows = [[it["id"], _cause(it), _when(it["until_ms"]), it["principal"]] for it in found]
+    rows = [[it["id"], _cause(it), output.when(it["until_ms"]), it["principal"]] for it in found]
     _list("mutes", found, as_json, "ID,SILENCES,UNTIL,BY", rows)
 
 
@@ -224,7 +230,3 @@ def _cause(mute: dict[str, Any]) -> str:
 
 def _short(alert_type: str) -> str:
     return alert_type.removeprefix("schemalog.")
-
-
-def _when(time_ms: int) -> str:
-    return f"{datetime.fromtimestamp(time_ms / 1000):%Y-%m-%d %H:%M:%S}"

@@ -1,8 +1,10 @@
 """The Python client."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Self
 
+from registry.client.access import AccessCalls
 from registry.client.alerts import AlertCalls
 from registry.client.bindings import BindingCalls
 from registry.client.changes import ChangeCalls
@@ -18,6 +20,7 @@ from registry.client.validation import ValidationCalls
 
 
 class Client(
+    AccessCalls,
     AlertCalls,
     BindingCalls,
     ChangeCalls,
@@ -30,17 +33,25 @@ class Client(
     StatusCalls,
     ValidationCalls,
 ):
-    """A connection to schemalog. `url` is one URL or several, and defaults to SCHEMALOG_URL."""
+    """A connection to schemalog. `url` is one URL or several, and defaults to SCHEMALOG_URL.
+
+    `token` defaults to SCHEMALOG_TOKEN, and `ca`, a PEM file of authorities to trust, to SCHEMALOG_TLS_CA.
+    With `authorize_for` (SCHEMALOG_AUTHORIZE_FOR) an admin gets that principal's answers.
+    """
 
     def __init__(
         self,
         url: str | Sequence[str] | None = None,
         *,
         token: str | None = None,
+        ca: str | Path | None = None,
+        authorize_for: str | None = None,
         timeout_s: float = 30.0,
         retries: int = 3,
     ) -> None:
-        self._http = Http(url, token=token, timeout_s=timeout_s, retries=retries)
+        self._http = Http(
+            url, token=token, ca=ca, authorize_for=authorize_for, timeout_s=timeout_s, retries=retries
+        )
         super().__init__()
 
     def close(self) -> None:

@@ -4,18 +4,18 @@ import logging
 import os
 import re
 import secrets
-import ssl
 import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from functools import cache
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import httpx
 
 from registry.errors import Refusal, SetupError, Unavailable
+from registry.tls import client_trust, distrust_in
 
 DEFAULT_URL = "http://127.0.0.1:8081"
 RETRYABLE = {408, 429, 502, 503, 504}
@@ -54,6 +54,8 @@ class Http:
         url: str | Sequence[str] | None = None,
         *,
         token: str | None = None,
+        ca: str | Path | None = None,
+        authorize_for: str | None = None,
         timeout_s: float = 30.0,
         retries: int = 3,
     ) -> None:
@@ -67,8 +69,12 @@ class Http:
         self._token = token = (token or os.environ.get("SCHEMALOG_TOKEN", "")).strip()
         if not re.fullmatch("[!-~]*", token):  # httpx would quote the token in its complaint
             raise SetupError("The token is not valid.", "It has only printable ASCII, and no space.")
+        self._ca = ca
+        self._acting_for = (
+            authorize_for if authorize_for is not None else os.environ.get("SCHEMALOG_AUTHORIZE_FOR") or None
+        )
         self._client = httpx.Client(
-            verify=_trust(),
+            verify=client_trust(ca),
             timeout=httpx.Timeout(timeout_s, connect=min(timeout_s, 3)),
             headers={"Authorization": f"Bearer {token}"} if token else None,
         )
@@ -95,14 +101,15 @@ class Http:
 
     def ask_one(self, url: str, path: str, timeout_s: float) -> Any:
         """A GET of one node, with no retry and no failover."""
-        with closing(Http([url], token=self._token, timeout_s=timeout_s, retries=0)) as alone:
-            return alone.call("GET", path)
+        with closing(Http([url], token=self._token, ca=self._ca, timeout_s=timeout_s, retries=0)) as alone:
+            return alone.call("GET", path, authorize_for=self._acting_for)
 
     def send(
         self, method: str, path: str, json: object, params: Mapping[str, Any], *, stream: bool = False
     ) -> httpx.Response:
         """Raises ApiError or Unavailable. One request id covers all tries, so a write lands at most once."""
         headers = {"Schemalog-Request-Id": secrets.token_hex(12), "Schemalog-Revision": str(self._revision)}
+        params = {"authorize_for": self._acting_for, **params}
         params = {name: value for name, value in params.items() if value is not None}
         for attempt in range(self._retries + 1):
             time.sleep(min(0.1 * (2**attempt - 1), 2))
@@ -113,10 +120,7 @@ class Http:
                     if not response.is_success:
                         response.read()
                 except httpx.TransportError as error:
-                    failure = Unavailable(
-                        f"Cannot reach {shown(url)}: {str(error).rstrip('.') or 'timed out'}.",
-                        "Start a server with `schemalog dev`, or name one with --url or SCHEMALOG_URL.",
-                    )
+                    failure = _unreachable(url, error)
                     continue
                 if response.status_code in RETRYABLE:
                     refusal = _refusal(response)
@@ -143,15 +147,22 @@ class Http:
             raise Refusal(f"The request cannot be sent: {error}.", "Check the names in it.") from None
 
 
+def _unreachable(url: str, error: httpx.TransportError) -> Unavailable:
+    cause = str(error).rstrip(".") or "timed out"
+    hint = "Start a server with `schemalog dev`, or name one with --url or SCHEMALOG_URL."
+    if why := distrust_in(error):
+        cause = f"its certificate is not trusted ({why})"
+        hint = "Name its authority's PEM file in SCHEMALOG_TLS_CA, and call it by a name in the certificate."
+    elif "WRONG_VERSION_NUMBER" in cause or "RECORD_LAYER_FAILURE" in cause:
+        cause, hint = "it does not speak HTTPS", "Start the URL with http://."
+    elif url.startswith("http:") and isinstance(error, httpx.RemoteProtocolError | httpx.ReadError):
+        hint = "If it speaks HTTPS, start the URL with https://."
+    return Unavailable(f"Cannot reach {shown(url)}: {cause}.", hint)
+
+
 def _not_utf8(error: UnicodeEncodeError) -> Refusal:
     near = error.object[max(error.start - 20, 0) : error.start + 20]
     return Refusal(f"The text {near!a} is not valid Unicode.", "Names and schemas must be UTF-8.")
-
-
-@cache
-def _trust() -> ssl.SSLContext:
-    """Shared, since loading the certificates is most of what a new client costs."""
-    return httpx.create_ssl_context()
 
 
 def _parse(url: str) -> str:

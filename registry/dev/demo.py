@@ -41,8 +41,9 @@ class Demo:
         self._subject = f"{topic}-value"
         self._step = step
         self._show = show
-        self._client = Client(stack.url)
-        self._confluent = SchemaRegistryClient({"url": stack.url})
+        self._client = Client(stack.url, token=stack.token)
+        signed_in = {"basic.auth.user.info": f"demo:{stack.token}"} if stack.token else {}
+        self._confluent = SchemaRegistryClient({"url": stack.url, **signed_in})
 
     def play(self) -> None:
         with self._client:

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from ipaddress import ip_network
 from pathlib import Path
 
@@ -28,6 +28,7 @@ class Stack:
     url: str
     kafka: Kafka
     children: dict[str, Child]
+    token: str | None = field(default=None, repr=False)  # the admin token, with sign-in on
 
     def check(self) -> None:
         """Raises if any part has ended."""
@@ -69,8 +70,9 @@ def running_stack(settings: Settings, report: Callable[[str], None]) -> Iterator
             settings = settings.model_copy(update={"kafka": broker.hosts, "kafka_option": {}})
         report("Starting the registry and the processors...")
         allowed = (*settings.webhook_allow, ip_network("127.0.0.0/8"), ip_network("::1/128"))
+        local = {"host": LOOPBACK, "tls_cert": None, "tls_key": None}
         settings = settings.model_copy(
-            update={"host": LOOPBACK, "log_level": "info", "log_format": "text", "webhook_allow": allowed}
+            update=local | {"log_level": "info", "log_format": "text", "webhook_allow": allowed}
         )
         for name, module in (("registry", ["registry.cli", "serve"]), ("processors", ["streams"])):
             command, log_path = [sys.executable, "-P", "-m", *module], settings.data_dir / f"{name}.log"
@@ -79,7 +81,8 @@ def running_stack(settings: Settings, report: Callable[[str], None]) -> Iterator
             )
         kafka = settings.cluster()
         assert kafka
-        stack = Stack(f"http://{LOOPBACK}:{settings.port}", kafka, children)
+        token = settings.admin_token.get_secret_value() if settings.admin_token else None
+        stack = Stack(f"http://{LOOPBACK}:{settings.port}", kafka, children, token)
         with httpx.Client(base_url=stack.url, trust_env=False) as http:
             stack.wait_for("the registry", lambda: _is_ready(http))
         processors = children["processors"]

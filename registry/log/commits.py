@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import msgspec
@@ -155,6 +155,18 @@ def chain_hash(change_data: bytes) -> str:
 def request_index(change: Change) -> Record:
     """Kept by views only; it can be derived from the changes."""
     return Record(_request_key(change.principal, change.request_id), b"%d" % change.revision)
+
+
+def name_index(change: Change) -> list[Record]:
+    """Likewise: for each name, the revisions that touched it."""
+    names = {each.name for each in change.touched}
+    return [Record(keys.key(".touched", name, change.revision), b"%d" % change.revision) for name in names]
+
+
+def revisions_touching(state: State, name: str, before: int | None = None) -> Iterator[int]:
+    """Newest first."""
+    start = None if before is None else keys.key(".touched", name, before)
+    return (int(data) for _, data in state.scan(keys.prefix(".touched", name), reverse=True, after=start))
 
 
 def change_made_by(state: State, caller: Caller) -> Change | None:

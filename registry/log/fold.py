@@ -93,7 +93,8 @@ class CommitFold:
                 elif change := self._add_to_commit(entry, position.head):
                     short = len(self._open) - 1 < change.record_count
                     thinned |= short
-                    ready += [(change.revision, r) for r in (*self._open, commits.request_index(change))]
+                    indexes = commits.request_index(change), *commits.name_index(change)
+                    ready += [(change.revision, record) for record in (*self._open, *indexes)]
                     self._open = []
                     first = position.first_change_offset
                     position = Position(

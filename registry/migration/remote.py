@@ -10,6 +10,7 @@ import httpx
 
 from registry.client.http import RETRYABLE, ApiError, segment
 from registry.errors import SetupError, Unavailable
+from registry.tls import client_trust
 
 CONCURRENCY = 8
 TRIES = 6
@@ -43,6 +44,7 @@ class Remote:
         self._client = httpx.Client(
             auth=(unquote(user), unquote(password)) if userinfo else None,
             headers={"Authorization": f"Bearer {token}"} if token else None,
+            verify=client_trust(),
             timeout=httpx.Timeout(TIMEOUT_S, connect=5),
         )
 

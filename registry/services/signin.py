@@ -47,23 +47,21 @@ class SignIn:
     def recall(self, credential: bytes) -> Identity | None:
         """The quick way, for a credential that `identify` has accepted and that is still good."""
         identity: Identity | None = self._recalled(credential)
+        if identity is None and self._trust.issuer:
+            identity = self._trust.issuer.recall(credential)
         if identity is None:
             return None
-        return None if identity.expires_ms and identity.expires_ms <= self._trust.now_ms() else identity
+        return None if self._has_expired(identity) else identity
 
     async def identify(self, credential: bytes, secret: str) -> Identity:
         """`secret` is the token within `credential`, which is the header as it was sent."""
         if self._trust.is_admin_token(secret):
             self._remember(credential, _ADMIN, self._view.generation)
             return _ADMIN
-        find = partial(self._token_holder, secret=secret)
-        try:
-            identity = self._read(credential, find)
-        except Unauthenticated:
-            if not secret.startswith(tokens.PREFIX):
-                raise
-            await self.catch_up()  # another node may just have made it
-            identity = self._read(credential, find)
+        if self._trust.issuer and secret.count(".") == 2:
+            identity = await self._trust.issuer.identify(credential, secret)
+        else:
+            identity = await self._look_up(credential, secret)
         self._check_expiry(identity)
         return identity
 
@@ -83,6 +81,16 @@ class SignIn:
                 await self._core.catch_up_if_possible()
         finally:
             self._looking -= 1
+
+    async def _look_up(self, credential: bytes, secret: str) -> Identity:
+        find = partial(self._token_holder, secret=secret)
+        try:
+            return self._read(credential, find)
+        except Unauthenticated:
+            if not secret.startswith(tokens.PREFIX):
+                raise
+        await self.catch_up()  # another node may just have made it
+        return self._read(credential, find)
 
     def _rights(self, identity: Identity, acting_for: ActingFor | None) -> Rights:
         own = self._own_rights(identity)
@@ -123,8 +131,11 @@ class SignIn:
         raise Unauthenticated("The token is not known here, or was revoked.", "Ask an admin for a new one.")
 
     def _check_expiry(self, identity: Identity) -> None:
-        if identity.expires_ms is not None and identity.expires_ms <= self._trust.now_ms():
+        if self._has_expired(identity):
             raise Unauthenticated("The token has expired.", "Get a new one.")
+
+    def _has_expired(self, identity: Identity) -> bool:
+        return identity.expires_ms is not None and identity.expires_ms <= self._trust.now_ms()
 
     def _read(self, key: object, query: Callable[[State], T]) -> T:
         found: T | None = self._recalled(key)

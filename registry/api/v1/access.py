@@ -8,6 +8,7 @@ from registry.api.routes import Policy, Routes, TheCaller, TheCore
 from registry.rights import Privilege
 from registry.services import access
 from registry.services.access import GrantRequest, NewToken, Profile, TokenRequest, Tokens, Verdict
+from registry.services.history import HistoryPage, history
 
 routes = Routes("access")
 
@@ -72,3 +73,16 @@ async def can(
     """Whether a principal may do something, and why. It is 200 either way."""
     asked = GrantRequest(privilege=privilege, resource=resource, principal=principal)
     return await access.can(core, caller, asked, group or [])
+
+
+@routes("GET /v1/history", Policy.READ)
+async def list_history(
+    core: TheCore,
+    caller: TheCaller,
+    name: Annotated[str | None, Query(description="A subject, a topic, a table or a principal.")] = None,
+    by: Annotated[str | None, Query(description="Only what this principal changed.")] = None,
+    before: Annotated[int | None, Query(ge=1, lt=10**12, description="A page's `next_before`.")] = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> HistoryPage:
+    """Who changed what and when, newest first, as far as the caller may read it."""
+    return await history(core, caller, name, by, before, limit)
