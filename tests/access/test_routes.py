@@ -1,0 +1,67 @@
+"""Every route in the app's own table, tried as every kind of caller."""
+
+import uuid
+
+import pytest
+
+from registry.api.app import ROUTES
+from registry.api.routes import Policy
+from registry.kafka import Kafka
+from registry.services import subscriptions
+from tests.access.walk import NOBODY, STEWARD, World, areas, walk
+from tests.support.access import as_nobody, signed_in_node
+
+AREAS = areas()
+CASES = [case for area in AREAS.values() for case in area.CASES]
+
+
+def cases(*, on_kafka):
+    return [
+        pytest.param(area, case, id=f"{name}: {case.request}")
+        for name, area in AREAS.items()
+        if getattr(area, "NEEDS_KAFKA", False) == on_kafka
+        for case in area.CASES
+    ]
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    with signed_in_node(tmp_path_factory.mktemp("node")) as node:
+        yield World(node)
+
+
+@pytest.fixture(scope="module")
+def kafka_world(kafka_hosts, tmp_path_factory):
+    kafka = Kafka(kafka_hosts, prefix=f"test-{uuid.uuid4().hex[:12]}")
+    with signed_in_node(tmp_path_factory.mktemp("node"), kafka) as node:
+        yield World(node)
+
+
+def test_every_route_has_a_policy_and_a_case():
+    tried = [case.route for case in CASES]
+    assert [case.request for case, route in zip(CASES, tried, strict=True) if route is None] == []
+    assert [route.path for route in ROUTES if not isinstance(route.policy, Policy)] == []
+    untried = [f"{route.method} {route.path}" for route in ROUTES if route not in tried]
+    assert untried == [], "Add cases for these to a file in tests/access/routes."
+
+
+def test_each_policy_says_what_its_cases_show():
+    for case in CASES:
+        assert (case.route.policy is Policy.OPEN) == (case.needs is NOBODY), case.request
+        assert case.route.policy is not Policy.ADMIN or case.needs >= STEWARD, case.request
+
+
+@pytest.mark.parametrize("path", ["/docs", "/openapi.json", "/docs/static/swagger-ui.css", "/no/such/route"])
+def test_what_is_served_outside_the_table_needs_sign_in_too(world, path):
+    assert as_nobody(world.http, "GET", path).status_code == 401
+
+
+@pytest.mark.parametrize(("area", "case"), cases(on_kafka=False))
+def test_each_caller_gets_what_it_may(world, area, case):
+    walk(world, area, case)
+
+
+@pytest.mark.parametrize(("area", "case"), cases(on_kafka=True))
+def test_each_caller_gets_what_it_may_on_kafka(kafka_world, area, case, monkeypatch):
+    monkeypatch.setattr(subscriptions, "TEST_WAIT_S", 0)  # no processor runs
+    walk(kafka_world, area, case)
