@@ -19,6 +19,7 @@ def a_grant(world):
 
 CASES = [
     Case("GET /v1/whoami", STRANGER),
+    Case("GET /v1/history", STRANGER, hides="hush-holder"),
     Case("GET /v1/tokens", STRANGER, hides="hush-holder"),
     Case("POST /v1/tokens", ADMIN, {"principal": "guest"}, status=201),
     Case("DELETE /v1/tokens/$id", ADMIN, found_by=ADMIN, absent={"id": "0" * 16}, before=a_token),
