@@ -34,7 +34,7 @@ class KeySet:
         self._issuer, self._source, self._now_ms = issuer, source, now_ms
         self._verify = trusting(ca)
         self.keys: list[Key] = []
-        self._fetched_ms = self._tried_ms = -OUTAGE_MS
+        self._fetched_ms = self._tried_ms = self._failed_ms = -OUTAGE_MS
         self._fetching: asyncio.Task[None] | None = None
         self._trouble: str | None = None
         if source and "://" not in source:
@@ -52,7 +52,8 @@ class KeySet:
         if not (known and self.is_fresh):
             if self._now_ms() - self._tried_ms >= PAUSE_MS and not self._fetching:
                 self._tried_ms, self._fetching = self._now_ms(), asyncio.create_task(self._refresh())
-            if self._fetching and not (known and self._trouble):  # an outage must not slow every caller
+            in_outage = self._trouble and self._now_ms() - self._failed_ms < FRESH_MS
+            if self._fetching and not (known and in_outage):  # which must not slow every caller
                 await asyncio.shield(self._fetching)
             known = self._with_id(key_id)
         if self._trouble and (not known or self._now_ms() - self._fetched_ms > OUTAGE_MS):
@@ -69,6 +70,7 @@ class KeySet:
             self._fetched_ms, self._trouble = self._now_ms(), None
         except (SchemalogError, httpx.HTTPError, TimeoutError) as error:
             self._trouble = str(error) if isinstance(error, SchemalogError) else failure_of(error)
+            self._failed_ms = self._now_ms()
             logger.warning("Cannot get the keys of %s: %s", self._issuer, self._trouble)
         finally:
             self._fetching = None

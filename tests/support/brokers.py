@@ -50,7 +50,7 @@ def local_broker():
     """
     with tempfile.TemporaryDirectory(prefix="schemalog-broker-") as name:
         folder = Path(name)
-        certificate, keystore = _write_certificate(folder)
+        certificate, keystore = write_certificate(folder)
         ports = {"SASL_PLAINTEXT": free_port(), "SSL": free_port()}
         login = "listener.name.sasl_plaintext.{}.sasl.jaas.config".format
         properties = {
@@ -96,7 +96,7 @@ def _add_scram_user(hosts):
     client.alter_user_scram_credentials([user])[SASL_USER].result()
 
 
-def _write_certificate(folder):
+def write_certificate(folder):
     """A self-signed certificate for loopback, and a keystore that holds it with its key."""
     from cryptography import x509
     from cryptography.hazmat.primitives import hashes

@@ -53,7 +53,7 @@ class NodeProcess:
 
     def __init__(self, data_dir, kafka=None, command=(*SCHEMALOG, "serve"), **others):
         self.settings = settings_for(data_dir, kafka, port=free_port(), **others)
-        self.url = f"http://127.0.0.1:{self.settings.port}"
+        self.url = f"{'https' if self.settings.tls_cert else 'http'}://127.0.0.1:{self.settings.port}"
         self.http = http_client(self.url)
         self._command = command
 

@@ -1,0 +1,106 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from registry.access import grants, tokens
+from registry.access.grants import grants_in, rights_of
+from registry.rights import Denied, Permission, Privilege, Resource, Rights, unrestricted
+from registry.views.state import Overlay
+
+READ, WRITE, ADMIN = Privilege
+NAMES, PATTERNS = st.text("ab.", max_size=5), st.text("ab.*", max_size=5)
+quickly = settings(max_examples=150, derandomize=True, database=None, deadline=None)
+
+
+class Empty:
+    def get(self, key):
+        return None
+
+    def scan(self, prefix, **_):
+        return iter(())
+
+
+def reading(pattern):
+    return Permission(READ, "subject", pattern)
+
+
+def state_with(*granted):
+    state = Overlay(Empty())
+    for each in granted:
+        state.add(grants.decide_grant(state, 0, wanted=grants_in(*each)).records)
+    return state
+
+
+@quickly
+@given(PATTERNS, NAMES)
+def test_a_star_is_any_text_and_nothing_else_is_special(pattern, name):
+    expected = re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), name)
+    assert reading(pattern).matches(name) == bool(expected)
+
+
+@quickly
+@given(PATTERNS, PATTERNS, NAMES)
+def test_a_pattern_that_matches_another_as_text_covers_its_names(held, granted, filler):
+    """What lets an admin of `held` grant `granted`."""
+    assert not reading(held).matches(granted) or reading(held).matches(granted.replace("*", filler))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "every", "some"),
+    [
+        ("*", True, True),
+        ("shop.*", True, True),
+        ("shop.a*", False, True),
+        ("shop.a", False, True),
+        ("*.a", False, True),
+        ("shop", False, False),
+        ("shops.*", False, False),
+    ],
+)
+def test_what_a_pattern_gives_under_a_prefix(pattern, every, some):
+    rights, prefix = Rights("ann", permissions=(reading(pattern),)), Resource("subject", "shop.")
+    assert (rights.allows_all_under(READ, prefix), rights.allows_some_under(READ, prefix)) == (every, some)
+
+
+def test_a_privilege_includes_those_before_it_on_its_own_kind_only():
+    rights = rights_of(state_with((WRITE, "subject:a", "ann")), "ann")
+    assert [rights.allows(each, Resource("subject", "a")) for each in Privilege] == [True, True, False]
+    with pytest.raises(Denied, match='"ann" has no read privilege on topic:a'):
+        rights.require(READ, Resource("topic", "a"))
+
+
+def test_only_admin_on_every_kind_is_an_admin():
+    state = state_with((ADMIN, "*", "ann"), (ADMIN, "subject:*", "bob"), (WRITE, "*", "bob"))
+    assert [rights_of(state, it).is_admin for it in ("ann", "bob", "admin", "system:admin")] == [
+        True,
+        False,
+        False,
+        True,
+    ]
+
+
+def test_rights_are_those_of_the_principal_and_its_groups_and_of_no_namesake():
+    granted = {
+        "ann": "own",
+        "group:ops": "ops",
+        "group:ann": "no",
+        "oidc:ann": "no",
+        "ops": "no",
+        "ann/x": "no",
+    }
+    state = state_with(*((READ, f"subject:{pattern}", name) for name, pattern in granted.items()))
+    assert rights_of(state, "ann", ["ops"]) == Rights(
+        "ann", frozenset({"ops"}), (reading("own"), reading("ops"))
+    )
+
+
+def test_what_was_made_with_sign_in_off_loses_its_rights_once_access_is_managed():
+    state = state_with()
+    assert rights_of(state, "unverified:ann") == unrestricted("unverified:ann")
+    state.add(tokens.decide_create(state, 0, secret="s", principal="ann").records)
+    assert rights_of(state, "unverified:ann").permissions == ()
+    assert rights_of(state_with((READ, "subject:a", "anonymous")), "unverified:ann").permissions == (
+        reading("a"),
+    )
