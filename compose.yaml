@@ -1,5 +1,5 @@
 # Kafka, two registry nodes and the processors on one machine: docker compose up --wait
-# Nobody signs in to any of them, so every port is published on loopback only.
+# Kafka has no sign-in, nor have the nodes without SCHEMALOG_ADMIN_TOKEN, so ports are published on loopback only.
 name: schemalog
 
 x-schemalog: &schemalog
@@ -22,6 +22,11 @@ x-environment: &environment
   SCHEMALOG_LOG_FORMAT: json
   # Put your own in .env before the first real secret is stored: it cannot be changed afterwards.
   SCHEMALOG_SECRET_KEY: ${SCHEMALOG_SECRET_KEY:-a-public-key-for-trying-things-out}
+
+x-node-environment: &node-environment
+  <<: *environment
+  SCHEMALOG_ADMIN_TOKEN: ${SCHEMALOG_ADMIN_TOKEN:-}  # put one in .env to turn sign-in on
+  SCHEMALOG_INSECURE: "true"  # a container must listen on all its addresses
 
 x-node-health: &node-health
   test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8081/readyz')"]
@@ -64,7 +69,7 @@ services:
     ports: ["127.0.0.1:8081:8081"]
     volumes: ["registry-1:/var/lib/schemalog"]
     environment:
-      <<: *environment
+      <<: *node-environment
       SCHEMALOG_ADVERTISE_URL: http://registry-1:8081
     healthcheck: *node-health
 
@@ -74,7 +79,7 @@ services:
     ports: ["127.0.0.1:8082:8081"]
     volumes: ["registry-2:/var/lib/schemalog"]
     environment:
-      <<: *environment
+      <<: *node-environment
       SCHEMALOG_ADVERTISE_URL: http://registry-2:8081
     healthcheck: *node-health
 

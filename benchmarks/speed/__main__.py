@@ -5,6 +5,7 @@ from pathlib import Path
 from benchmarks.speed.drift import compare_drift
 from benchmarks.speed.measure import HEADING
 from benchmarks.speed.reads import compare_reads
+from benchmarks.speed.signin import compare_sign_in
 from benchmarks.speed.validation import compare_validation
 from registry.dev.ports import free_port
 from registry.dev.stack import running_stack
@@ -20,7 +21,7 @@ def main() -> None:
         settings = Settings(kafka=None, data_dir=folder, port=free_port(), kafka_port=free_port())
         with running_stack(settings, print) as stack:
             print(HEADING)
-            for compare in (compare_reads, compare_validation, compare_drift):
+            for compare in (compare_reads, compare_sign_in, compare_validation, compare_drift):
                 for comparison in compare(stack, folder, rounds):
                     print(comparison, flush=True)
 

@@ -24,7 +24,7 @@ def compare_reads(stack: Stack, folder: Path, rounds: int) -> list[Comparison]:
         with ThreadPoolExecutor(16) as pool:
             names = [f"Order{number:05}" for number in range(SCHEMAS)]
             ids = list(pool.map(lambda name: client.register(name, order_schema(name)).id, names))
-        replies = _get(port, ids)
+        replies = get_by_id(port, ids)
         if [json.loads(reply)["subject"] for reply in replies] != names:
             raise AssertionError("A read by id gave the wrong schema.")
         (folder / "reply").write_bytes(replies[0])
@@ -41,19 +41,20 @@ def compare_reads(stack: Stack, folder: Path, rounds: int) -> list[Comparison]:
             stack.wait_for("the bare app", lambda: is_listening(floor_port))
             for number in range(rounds):
                 client.register(f"write-{number}", '"string"')  # any write empties the node's reply cache
-                first.append(cpu_s(node, partial(_get, port, ids)) / SCHEMAS)
-                again.append(cpu_s(node, partial(_get, port, ids * REPEATS)) / SCHEMAS / REPEATS)
-                floor.append(cpu_s(bare, partial(_get, floor_port, ids * REPEATS)) / SCHEMAS / REPEATS)
+                first.append(cpu_s(node, partial(get_by_id, port, ids)) / SCHEMAS)
+                again.append(cpu_s(node, partial(get_by_id, port, ids * REPEATS)) / SCHEMAS / REPEATS)
+                floor.append(cpu_s(bare, partial(get_by_id, floor_port, ids * REPEATS)) / SCHEMAS / REPEATS)
     return [
         Comparison("read by id, repeated", again, floor),
         Comparison("read by id, first since a write", first, floor),
     ]
 
 
-def _get(port: int, ids: Sequence[int]) -> list[bytes]:
+def get_by_id(port: int, ids: Sequence[int], credential: str | None = None) -> list[bytes]:
     connection, replies = HTTPConnection(LOOPBACK, port), []
+    headers = {"Authorization": credential} if credential else {}
     for schema_id in ids:
-        connection.request("GET", f"/schemas/ids/{schema_id}")
+        connection.request("GET", f"/schemas/ids/{schema_id}", headers=headers)
         reply = connection.getresponse()
         if reply.status != 200:
             raise AssertionError(f"Id {schema_id} gave {reply.status}.")

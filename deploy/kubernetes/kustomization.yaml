@@ -1,5 +1,6 @@
 # Name your image and your Kafka here, and then:
-#   kubectl create secret generic schemalog --from-literal=secret-key="$(openssl rand -hex 32)"
+#   kubectl create secret generic schemalog --from-literal=secret-key="$(openssl rand -hex 32)" \
+#     --from-literal=admin-token="$(openssl rand -hex 32)"
 #   kubectl apply --kustomize deploy/kubernetes
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization

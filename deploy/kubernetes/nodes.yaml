@@ -46,9 +46,6 @@ spec:
       labels:
         app.kubernetes.io/name: schemalog
         app.kubernetes.io/component: node
-      annotations:
-        prometheus.io/scrape: "true"
-        prometheus.io/port: "8081"
     spec:
       # Or the Service named schemalog would set SCHEMALOG_PORT to a tcp:// address.
       enableServiceLinks: false
@@ -94,6 +91,11 @@ spec:
                 secretKeyRef:
                   name: schemalog
                   key: secret-key
+            - name: SCHEMALOG_ADMIN_TOKEN  # with sign-in, /metrics needs a token too: see docs/operations.md
+              valueFrom:
+                secretKeyRef:
+                  name: schemalog
+                  key: admin-token
           startupProbe:
             httpGet:
               path: /healthz

@@ -17,6 +17,7 @@ from registry.dev.broker import Broker
 from registry.dev.children import Child
 from registry.dev.ports import free_port
 from tests.support import needs
+from tests.support.access import ADMIN_TOKEN, as_nobody, bearer
 from tests.support.nodes import SECRET_KEY, http_client
 from tests.support.waiting import wait_until
 
@@ -120,6 +121,8 @@ def _pod_env(container, pod, config_maps):
                 env[variable["name"]] = pod
             case {"valueFrom": {"secretKeyRef": {"name": "schemalog", "key": "secret-key"}}}:
                 env[variable["name"]] = SECRET_KEY
+            case {"valueFrom": {"secretKeyRef": {"name": "schemalog", "key": "admin-token"}}}:
+                env[variable["name"]] = ADMIN_TOKEN
     return env
 
 
@@ -129,6 +132,8 @@ class Process:
         self.url = f"http://127.0.0.1:{self._port}"
         self.http = http_client(self.url)
         env = IMAGE_ENV | container.env
+        if token := env.get("SCHEMALOG_ADMIN_TOKEN"):
+            self.http.headers.update(bearer(token))
         addresses = addresses | {f"http://{container.host}:{container.port}": self.url}
         port_variable = "SCHEMALOG_PORT" if container.args == ["serve"] else "SCHEMALOG_METRICS_PORT"
         assert int(env.get(port_variable, 8081)) == container.port
@@ -147,8 +152,9 @@ class Process:
 
     def is_healthy(self):
         assert self.child.poll() is None, self.child.log_tail()
+        paths = "/healthz", *self.container.probe_paths
         try:
-            answers = [self.http.get(path).is_success for path in ("/healthz", *self.container.probe_paths)]
+            answers = [as_nobody(self.http, "GET", path).is_success for path in paths]
         except httpx.TransportError:
             return False
         if self.container.probe_command:

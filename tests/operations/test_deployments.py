@@ -12,6 +12,7 @@ from schemalog import Client
 from tests.operations import deployments
 from tests.operations.reading import Scrape, json_lines, status_command
 from tests.support import streams
+from tests.support.access import ADMIN_TOKEN
 from tests.support.nodes import SECRET_KEY
 from tests.support.schemas import record, register
 from tests.support.waiting import wait_until
@@ -59,7 +60,7 @@ def assert_stop_cleanly(processes):
         output = process.child.log_path.read_text()
         assert process.child.poll() == 0, output
         assert "error" not in {line["level"] for line in json_lines(output)}, output
-        assert SECRET_KEY not in output
+        assert SECRET_KEY not in output and ADMIN_TOKEN not in output
 
 
 @pytest.mark.kafka
@@ -89,7 +90,10 @@ def test_compose_checks_a_topic_and_status_names_each_part_that_goes_away(tmp_pa
             assert any("Kafka" in problem for problem in status["problems"])
 
 
-def test_the_manifests_check_a_topic_and_export_every_metric_of_the_rules_and_docs(kafka, topic, tmp_path):
+def test_the_manifests_check_a_topic_and_export_every_metric_of_the_rules_and_docs(
+    kafka, topic, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("SCHEMALOG_TOKEN", ADMIN_TOKEN)
     containers, addresses = deployments.pod_containers(), {"kafka:9092": kafka.hosts}
     with deployments.running(containers, tmp_path, addresses, SCHEMALOG_PREFIX=kafka.prefix) as started:
         nodes, workers = started

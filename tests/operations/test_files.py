@@ -4,6 +4,7 @@ from pathlib import Path
 
 import yaml
 
+from registry.access.trust import Trust
 from registry.dev.jars import kafka_jars
 from registry.settings import Settings
 from tests.operations import deployments
@@ -31,6 +32,18 @@ def test_pods_run_as_the_images_user_without_service_variables_and_behind_a_serv
         assert named["Service", workload["serviceName"]]["selector"] == labels
         assert named["Service", name]["selector"] == labels
         assert named["PodDisruptionBudget", name]["selector"]["matchLabels"] == labels
+
+
+def test_each_node_may_listen_on_all_addresses_and_those_in_a_cluster_have_sign_in(monkeypatch):
+    def signs_in(container):
+        with monkeypatch.context() as patched:
+            for name, value in (deployments.IMAGE_ENV | container.env).items():
+                patched.setenv(name, value)
+            return Trust.of(Settings()).sign_in
+
+    composed = deployments.compose_containers(deployments.compose_services())
+    nodes = [each for each in (*composed, *deployments.pod_containers()) if each.args == ["serve"]]
+    assert [signs_in(each) for each in nodes] == [False, False, True, True]
 
 
 def test_each_alert_rule_fires_on_its_fault_and_none_on_a_sound_deployment(tmp_path):
