@@ -1,0 +1,102 @@
+"""Column grants: what one caller sees of a table, and how the rest survives when they write it back."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from registry.catalog import columns
+from registry.catalog.access import resource
+from registry.catalog.entities import COLUMN_GRANTS, Definition, Strings, Table
+from registry.formats.dotted import Path, join
+from registry.rights import Denied, Privilege, Rights
+from registry.views.state import State
+
+_LISTS_COLUMNS = re.compile(r"field|column|key|query|partition|schema|sql|sort|order|filter", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Sight:
+    groups: Mapping[str, tuple[str, ...]]  # of each restricted column
+    hidden: frozenset[str]  # those that are left out for this caller
+    is_admin: bool
+
+    def of(self, definition: Definition) -> Definition:
+        """Without the hidden columns, or anything that names one."""
+        if not self.hidden:
+            return definition
+        gone = columns.resting_on(definition, self.hidden)
+        update: dict[str, object] = {
+            "options": _silent_on(definition.options, gone),
+            "properties": _silent_on(definition.properties, gone),
+        }
+        words = columns.mentioned(definition.query) | columns.mentioned(definition.expanded_query)
+        if not {word.lower() for word in words}.isdisjoint(name.lower() for name in gone):
+            update |= {"query": None, "expanded_query": None}
+        return columns.without(definition, gone).model_copy(update=update)
+
+    def require_whole(self, path: Path, doing: str) -> None:
+        if self.hidden:
+            raise denied(path, doing)
+
+
+def groups_of(state: State, table_id: str) -> dict[str, tuple[str, ...]]:
+    grants = COLUMN_GRANTS.get(state, table_id)
+    return grants.groups if grants else {}
+
+
+def sight(state: State, rights: Rights, table: Table) -> Sight:
+    groups, is_admin = groups_of(state, table.id), rights.allows(Privilege.ADMIN, resource(table.path))
+    hidden = (name for name, allowed in groups.items() if not is_admin and rights.groups.isdisjoint(allowed))
+    return Sight(groups, frozenset(hidden), is_admin)
+
+
+def denied(path: Path, doing: str) -> Denied:
+    return Denied(
+        f'"{join(path)}" has columns that you may not see, so you may not {doing}.', "Ask an admin of the table."
+    )
+
+
+def restored(path: Path, stored: Definition, view: Sight, written: Definition) -> Definition:
+    """What the caller wrote, with all that they could not see put back."""
+    if not view.hidden:
+        return written
+    seen = view.of(stored)
+    gone = columns.lost(stored, seen)
+    if view.of(written) != written or any(each.name in gone for each in written.columns):
+        raise denied(path, "use their names")
+    if written.follows != stored.follows:
+        raise denied(path, "change what it follows")
+    engine = list(written.engine)
+    for index, part in enumerate(stored.engine):
+        if not gone.isdisjoint(part.columns):
+            engine.insert(index, part)
+    update: dict[str, object] = {
+        "columns": columns.put_back(written.columns, stored.columns, gone),
+        "engine": tuple(engine),
+    }
+    for name in ("options", "properties"):
+        before, shown, given = (getattr(each, name) for each in (stored, seen, written))
+        if unseen := {key: value for key, value in before.items() if key not in shown}:
+            if not unseen.keys().isdisjoint(given):
+                raise denied(path, f"change the {name} that name them")
+            update[name] = given | unseen
+    for name in ("primary_key", "partition_by", "query", "expanded_query"):
+        if getattr(seen, name) != getattr(stored, name):
+            if getattr(written, name) != getattr(seen, name):
+                raise denied(path, f"change its {name.replace('_', ' ')}")
+            update[name] = getattr(stored, name)
+    whole = written.model_copy(update=update)
+    if columns.without(whole, columns.lost(stored, whole)) != whole:
+        raise denied(path, "drop what they rest on")
+    return whole
+
+
+def _silent_on(strings: Strings, gone: set[str]) -> Strings:
+    """Options name columns as in `fields.ssn.kind`, or as in `key.fields = id;ssn`."""
+    named = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, gone))})(?!\w)")
+    return {
+        name: value
+        for name, value in strings.items()
+        if not _LISTS_COLUMNS.search(name)
+        or not (named.search(name.partition(".")[2]) or (isinstance(value, str) and named.search(value)))
+    }

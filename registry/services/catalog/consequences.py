@@ -1,0 +1,65 @@
+"""What a change to a subject or a binding does to tables, in the same commit."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+
+from registry.catalog import tables
+from registry.catalog.edit import Edit
+from registry.catalog.entities import CLOCKS, KAFKA, Clock
+from registry.formats import dotted
+from registry.formats.base import InvalidSchema
+from registry.log.commits import Caller, Decision, Touched
+from registry.log.secrets import SecretBox
+from registry.services.catalog import following
+from registry.subjects.entities import SUBJECTS
+from registry.subjects.reads import Subjects
+from registry.views.state import Overlay, State
+from registry.views.uses import users_of
+
+TOPICS = (KAFKA, "topics")
+
+logger = logging.getLogger("schemalog.catalog")
+
+
+def topics_reached(state: State, touched: Touched) -> Iterator[str]:
+    """The topics whose tables may differ after this."""
+    if touched.kind == "binding":
+        yield touched.name
+    elif touched.kind == "subject":
+        topic, dash, part = touched.name.rpartition("-")
+        if topic and dash and part in ("key", "value"):
+            yield topic
+        yield from (it.name for it in users_of(state, SUBJECTS.key(touched.name)) if it.kind == "binding")
+
+
+def added_to(decision: Decision, state: State, box: SecretBox, caller: Caller, now_ms: int) -> Decision:
+    causes = [each for each in decision.touched if each.kind in ("subject", "binding")]
+    if not causes or not decision.records:
+        return decision
+    after = Overlay(state)
+    after.add(decision.records)
+    edit = Edit(after, box, caller, now_ms)
+    for topic in {topic for each in causes for topic in topics_reached(after, each)}:
+        name = dotted.join((*TOPICS, topic))
+        edit.add(CLOCKS.put("table", name, value=Clock(time=max(edit.now, edit.clock("table", name) + 1))))
+    for subject in dict.fromkeys(each.name for each in causes if each.kind == "subject"):
+        _follow(edit, subject)
+    more = edit.decision(decision.action, decision.outcome)
+    return replace(decision, touched=[*decision.touched, *more.touched], records=[*decision.records, *more.records])
+
+
+def _follow(edit: Edit, subject: str) -> None:
+    names = [use.name for use in users_of(edit.state, SUBJECTS.key(subject)) if use.kind == "table"]
+    subjects = Subjects(edit.state)
+    if not names or (latest := subjects.latest(subject)) is None:
+        return
+    for path in map(dotted.split, names):
+        before = edit.table(path).definition
+        try:
+            after = following.at(before, subjects, latest)
+        except InvalidSchema as error:  # the subject's own rules decide what it may become
+            logger.warning('The tables that follow "%s" stay as they are: %s', subject, error)
+            return
+        if after != before:
+            tables.save(edit, path, after)
