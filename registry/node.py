@@ -21,6 +21,7 @@ from registry.log.local import LocalLog
 from registry.log.replica import Replica
 from registry.log.secrets import SecretBox, WrongSecretKey, key_in_folder
 from registry.log.writer import Surroundings, Writer
+from registry.services.catalog import consequences
 from registry.services.core import Core
 from registry.services.watch import Watch
 from registry.settings import KAFKA_VIEW, LOCAL_LOG, LOCAL_VIEW, Settings
@@ -59,7 +60,7 @@ class Node:
             resources.callback(writer.stop)
             admin = log.admin if isinstance(log, KafkaLog) else None
             self.core = Core(log, replica, writer, secret_box(settings), settings.cluster(), admin)
-            self.core.trust = trust
+            self.core.trust, self.core.consequences = trust, consequences.added_to
             if self.core.kafka:
                 self.core.alerts = AlertFeed(self.core.kafka, settings.data_dir / "alerts-view")
                 resources.callback(self.core.alerts.close)

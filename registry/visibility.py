@@ -18,13 +18,20 @@ RESOURCES: dict[str, Resource] = {
     "context": Resource("subject", ":{}:"),
     "binding": Resource("topic", "{}"),
     "table": Resource("table", "{}"),
+    "partition": Resource("table", "{}"),
+    "statistics": Resource("table", "{}"),
+    "function": Resource("table", "{}"),
+    "model": Resource("table", "{}"),
 }
+_HOLDING_TABLES = ("catalog", "namespace")  # these show to whoever may read anything in them
 
 # The kinds of bad record whose reason names subjects, each in double quotes.
 _NAMING_SUBJECTS = ("unknown_schema", "wrong_subject", "wrong_version", "deleted_version", "disabled_version")
 
 
 def may_see(rights: Rights, kind: str, name: str) -> bool:
+    if kind in _HOLDING_TABLES:
+        return rights.allows_some_under(Privilege.READ, Resource("table", f"{name}."))
     if (form := RESOURCES.get(kind)) is None:
         return rights.is_admin
     return rights.allows(Privilege.READ, Resource(form.kind, form.name.format(name)))

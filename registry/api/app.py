@@ -24,14 +24,18 @@ from registry.api.v1 import (
     alerts,
     backup,
     bindings,
+    catalogs,
     changes,
     contracts,
     dead_letters,
     drift,
     importing,
+    partitions,
+    routines,
     statistics,
     status,
     subscriptions,
+    tables,
     traffic,
     validate,
 )
@@ -64,6 +68,10 @@ MODULES = (
     associations,
     alert_schemas,
     statistics,
+    catalogs,
+    tables,
+    partitions,
+    routines,
 )
 ROUTES = [route for module in MODULES for route in module.routes.table]
 

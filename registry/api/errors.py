@@ -10,10 +10,12 @@ from registry.access.principals import Unauthenticated
 from registry.api.confluent.messages import incompatibility_message
 from registry.api.doors import Door
 from registry.bindings import errors as bindings
+from registry.catalog import errors as catalog
 from registry.errors import NotFound, Overloaded, Refusal, SchemalogError, SetupError, Unavailable
 from registry.formats import SchemaTooLarge
 from registry.formats.base import InvalidSchema
 from registry.formats.convert import UnknownTarget
+from registry.formats.dotted import InvalidName
 from registry.formats.labels import InvalidLabel
 from registry.formats.providers import BrokenProvider, UnknownProvider
 from registry.formats.types.walk import CannotConvert
@@ -58,6 +60,25 @@ CODES: dict[type[SchemalogError], tuple[int, str]] = {
     bindings.BindingNotFound: (404, "binding_not_found"),
     bindings.OutputTaken: (409, "output_taken"),
     bindings.InvalidBinding: (422, "invalid_binding"),
+    catalog.CatalogNotFound: (404, "catalog_not_found"),
+    catalog.NamespaceNotFound: (404, "namespace_not_found"),
+    catalog.TableNotFound: (404, "table_not_found"),
+    catalog.TableVersionNotFound: (404, "table_version_not_found"),
+    catalog.RoutineNotFound: (404, "routine_not_found"),
+    catalog.PartitionNotFound: (404, "partition_not_found"),
+    catalog.CatalogExists: (409, "catalog_exists"),
+    catalog.NamespaceExists: (409, "namespace_exists"),
+    catalog.TableExists: (409, "table_exists"),
+    catalog.RoutineExists: (409, "routine_exists"),
+    catalog.PartitionExists: (409, "partition_exists"),
+    catalog.NotEmpty: (409, "not_empty"),
+    catalog.VersionConflict: (409, "version_conflict"),
+    catalog.InvalidTable: (422, "invalid_table"),
+    catalog.WrongKind: (422, "wrong_kind"),
+    catalog.NotPartitioned: (422, "not_partitioned"),
+    catalog.InvalidPartition: (422, "invalid_partition"),
+    catalog.ReadOnly: (422, "read_only"),
+    InvalidName: (422, "invalid_name"),
     repair.LetterNotFound: (404, "letter_not_found"),
     repair.NoDeadLetters: (422, "no_dead_letters"),
     repair.CannotReplay: (422, "cannot_replay"),

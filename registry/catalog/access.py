@@ -1,5 +1,6 @@
 """What grants call a table, and everything below a catalog or a namespace."""
 
+from registry import visibility
 from registry.formats.dotted import Path, join
 from registry.rights import Privilege, Resource, Rights
 
@@ -13,8 +14,7 @@ def under(path: Path) -> Resource:
 
 
 def may_see(rights: Rights, container: Path) -> bool:
-    """A catalog or a namespace shows to whoever may read anything in it."""
-    return rights.allows_some_under(Privilege.READ, under(container))
+    return visibility.may_see(rights, "namespace", join(container))
 
 
 def require_sight(rights: Rights, container: Path) -> None:

@@ -43,7 +43,10 @@ def retyped(definition: Definition, type: t.Type) -> Definition:
     ]
     taken = {each.name for each in columns}
     derived = {name for name, each in before.items() if not each.is_physical and name not in taken}
-    update: dict[str, object] = {"columns": put_back(kept, definition.columns, derived), "record_name": record_name}
+    update: dict[str, object] = {
+        "columns": put_back(kept, definition.columns, derived),
+        "record_name": record_name,
+    }
     was_keyed = tuple(each.name for each in definition.columns if each.key)
     keys = tuple(each.name for each in columns if each.key)
     if definition.primary_key == was_keyed or (keys and not definition.follows):
@@ -51,7 +54,9 @@ def retyped(definition: Definition, type: t.Type) -> Definition:
     return definition.model_copy(update=update)
 
 
-def put_back(columns: Sequence[Column], before: Sequence[Column], wanted: Collection[str]) -> tuple[Column, ...]:
+def put_back(
+    columns: Sequence[Column], before: Sequence[Column], wanted: Collection[str]
+) -> tuple[Column, ...]:
     """Adds the `wanted` ones of `before`, each after the nearest column that it followed there."""
     after: dict[str | None, list[Column]] = {None: []} | {each.name: [] for each in columns}
     anchor = None
@@ -66,7 +71,9 @@ def put_back(columns: Sequence[Column], before: Sequence[Column], wanted: Collec
 def mentioned(sql: str | None) -> set[str]:
     """Every word that could be a column's name. Functions and keywords are among them."""
     found = _SQL_TOKEN.findall(sql or "")
-    return {back.replace("``", "`") or double.replace('""', '"') or bare for back, double, bare in found} - {""}
+    return {back.replace("``", "`") or double.replace('""', '"') or bare for back, double, bare in found} - {
+        ""
+    }
 
 
 def resting_on(definition: Definition, gone: Collection[str]) -> set[str]:

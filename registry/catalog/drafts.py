@@ -87,11 +87,15 @@ def described(box: SecretBox, before: D, draft: DescribedDraft, *, replace: bool
 
 def strings(box: SecretBox, before: Any, given: Mapping[str, str | None], *, replace: bool) -> Any:
     if replace:
-        return secrets.sealed(box, {name: value for name, value in given.items() if value is not None}, before)
+        return secrets.sealed(
+            box, {name: value for name, value in given.items() if value is not None}, before
+        )
     return secrets.merged(box, given, before)
 
 
-def applied(box: SecretBox, before: Definition, draft: TableDraft, source: Type | None, *, replace: bool) -> Definition:
+def applied(
+    box: SecretBox, before: Definition, draft: TableDraft, source: Type | None, *, replace: bool
+) -> Definition:
     """`source` is what the draft's spec or newly followed subject comes to."""
     after = described(box, before, draft, replace=replace)
     update: dict[str, Any] = {"options": strings(box, before.options, draft.options, replace=replace)}
@@ -159,7 +163,9 @@ def _column(draft: ColumnDraft, before: Column | None) -> Column:
             json_text.load(default)
         except (InvalidSchema, ValueError):
             raise InvalidTable(f'The default of "{draft.name}" is not JSON text.') from None
-    same = {name: getattr(draft, name) for name in ("name", "comment", "expression", "metadata_key", "virtual")}
+    same = {
+        name: getattr(draft, name) for name in ("name", "comment", "expression", "metadata_key", "virtual")
+    }
     return Column(type=type, sql_type=sql_type, default=default, key=bool(before and before.key), **same)
 
 
@@ -191,6 +197,6 @@ def _without_orphans(before: Definition, after: Definition, *, cascade: bool) ->
     orphans += ["the primary key"] * (pruned.primary_key != after.primary_key)
     orphans += ["the partitioning"] * (pruned.partition_by != after.partition_by)
     raise InvalidTable(
-        f"Without {', '.join(sorted(gone)[:10])}, this would be left with nothing to rest on: {', '.join(orphans[:10])}.",
+        f"{', '.join(sorted(gone)[:10])} cannot go while this rests on it: {', '.join(orphans[:10])}.",
         "Change that too, or pass --cascade to drop it.",
     )

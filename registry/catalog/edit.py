@@ -43,7 +43,8 @@ class Edit(Tree):
         self._overlay.add(records)
 
     def touch(self, kind: str, path: Path, action: str, **details: object) -> None:
-        details = {"action": action} | {name: value for name, value in details.items() if value is not None}
+        """A rename touches both names, `left` and `renamed`, since a reader may be let see only one."""
+        details = {"action": action} | details
         self._touched.append(Touched.model_validate({"kind": kind, "name": join(path), "details": details}))
 
     def new_id(self) -> str:
@@ -72,7 +73,7 @@ class Edit(Tree):
             self.add(FOLLOWERS.put(*path, value=followed), start_using(followed.key.encode(), dependent, use))
 
     def erase(self, dropped_id: str) -> None:
-        """Erases what a dropped thing held, which nothing can reach any more, or as much as one commit may."""
+        """Erases what a dropped thing held, and nothing can reach now, or as much as one commit may."""
         doomed = list(islice(self._remains(dropped_id), ERASED_AT_ONCE + 1))
         self.add(*(Record(key, None) for key in doomed[:ERASED_AT_ONCE]))
         if len(doomed) > ERASED_AT_ONCE:

@@ -52,7 +52,8 @@ def sight(state: State, rights: Rights, table: Table) -> Sight:
 
 def denied(path: Path, doing: str) -> Denied:
     return Denied(
-        f'"{join(path)}" has columns that you may not see, so you may not {doing}.', "Ask an admin of the table."
+        f'"{join(path)}" has columns that you may not see, so you may not {doing}.',
+        "Ask an admin of the table.",
     )
 
 

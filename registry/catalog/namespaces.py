@@ -77,12 +77,15 @@ def rename(edit: Edit, path: Path, to: Path, if_version: int | None = None) -> D
     edit.note_time(moved_time)
     moved = found.model_copy(update={"name": to[-1], "moved_time": moved_time})
     _put(edit, to, after := next_version(edit, moved))
-    return _decided(edit, to, after, "renamed", previous_name=join(path))
+    edit.touch("namespace", path, "left")
+    return _decided(edit, to, after, "renamed")
 
 
 def drop(edit: Edit, path: Path, *, cascade: bool, if_version: int | None = None) -> Decision:
     found = _movable(edit, path, if_version)
-    if not cascade and any(next(it.paths(edit.state, found.id), None) for it in (NAMESPACES, ENTRIES, ROUTINES)):
+    if not cascade and any(
+        next(it.paths(edit.state, found.id), None) for it in (NAMESPACES, ENTRIES, ROUTINES)
+    ):
         raise NotEmpty(path)
     _vacate(edit, path, None)
     edit.erase(found.id)
@@ -90,7 +93,9 @@ def drop(edit: Edit, path: Path, *, cascade: bool, if_version: int | None = None
 
 
 def born(edit: Edit, wanted: N) -> N:
-    return wanted.model_copy(update={"id": edit.new_id(), "created_time": edit.now, "last_ddl_time": edit.now})
+    return wanted.model_copy(
+        update={"id": edit.new_id(), "created_time": edit.now, "last_ddl_time": edit.now}
+    )
 
 
 def next_version(edit: Edit, wanted: N) -> N:
@@ -151,8 +156,8 @@ def _vacate(edit: Edit, path: Path, to: Path | None) -> None:
     )
 
 
-def _decided(edit: Edit, path: Path, value: Namespace, result: str, **details: object) -> Decision:
+def _decided(edit: Edit, path: Path, value: Namespace, result: str) -> Decision:
     kind = "namespace" if path[1:] else "catalog"
-    edit.touch(kind, path, result, **details)
+    edit.touch(kind, path, result)
     outcome = {"result": result, "name": join(path), "id": value.id, "version": value.version}
     return edit.decision(f"{kind}.{result}", Done.model_validate(outcome))

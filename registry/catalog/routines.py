@@ -32,7 +32,8 @@ def rename(edit: Edit, kind: RoutineKind, path: Path, to: Path, if_version: int 
     moved = routine(edit, kind, path, if_version).model_copy(update={"name": to[-1]})
     _check_free(edit, kind, to)
     edit.add(ROUTINES.delete(edit.namespace(path[:-1]).id, kind, path[-1]))
-    return _put(edit, kind, to, next_version(edit, moved), "renamed", previous_name=join(path))
+    edit.touch(kind, path, "left")
+    return _put(edit, kind, to, next_version(edit, moved), "renamed")
 
 
 def drop(edit: Edit, kind: RoutineKind, path: Path, if_version: int | None) -> Decision:
@@ -47,8 +48,8 @@ def _check_free(edit: Edit, kind: RoutineKind, path: Path) -> None:
         raise RoutineExists(kind, path)
 
 
-def _put(edit: Edit, kind: RoutineKind, path: Path, value: Routine, result: str, **details: object) -> Decision:
+def _put(edit: Edit, kind: RoutineKind, path: Path, value: Routine, result: str) -> Decision:
     edit.add(ROUTINES.put(edit.namespace(path[:-1]).id, kind, value.name, value=value))
-    edit.touch(kind, path, result, **details)
+    edit.touch(kind, path, result)
     outcome = {"result": result, "name": join(path), "id": value.id, "version": value.version}
     return edit.decision(f"{kind}.{result}", Done.model_validate(outcome))

@@ -54,7 +54,9 @@ def create(edit: Edit, path: Path, definition: Definition) -> Decision:
     return edit.decision("table.created", save(edit, path, definition))
 
 
-def alter(edit: Edit, path: Path, definition: Definition, renamed: Mapping[str, str] | None = None) -> Decision:
+def alter(
+    edit: Edit, path: Path, definition: Definition, renamed: Mapping[str, str] | None = None
+) -> Decision:
     """A renamed column takes its grants along, or renaming it would show it to everyone."""
     before = edit.table(path)
     if definition == before.definition:
@@ -82,7 +84,9 @@ def save(edit: Edit, path: Path, definition: Definition) -> Done:
     version = TableVersion(
         version=entry.version, time_ms=edit.now_ms, principal=edit.caller.principal, definition=definition
     )
-    edit.add(ENTRIES.put(home.id, entry.name, value=entry), VERSIONS.put(entry.id, entry.version, value=version))
+    edit.add(
+        ENTRIES.put(home.id, entry.name, value=entry), VERSIONS.put(entry.id, entry.version, value=version)
+    )
     edit.follow(path, definition.follows)
     if follows := definition.follows:
         uses = (use for use in users_of(edit.state, follows.key.encode()) if use.kind == "table")
@@ -92,7 +96,9 @@ def save(edit: Edit, path: Path, definition: Definition) -> Done:
                 "Give this one columns of its own.",
             )
     edit.tick(path)
-    done = Done(result="altered" if before else "created", name=join(path), id=entry.id, version=entry.version)
+    done = Done(
+        result="altered" if before else "created", name=join(path), id=entry.id, version=entry.version
+    )
     edit.touch("table", path, done.result, id=entry.id, version=entry.version)
     return done
 
@@ -106,8 +112,11 @@ def rename(edit: Edit, path: Path, to: Path, expected: Expected = ANY) -> Decisi
     _vacate(edit, path)
     edit.follow(to, before.definition.follows)
     edit.tick(to, past=before.last_ddl_time)
-    edit.touch("table", to, "renamed", id=entry.id, version=entry.version, previous_name=join(path))
-    return edit.decision("table.renamed", Done(result="renamed", name=join(to), id=entry.id, version=entry.version))
+    edit.touch("table", path, "left", id=entry.id)
+    edit.touch("table", to, "renamed", id=entry.id, version=entry.version)
+    return edit.decision(
+        "table.renamed", Done(result="renamed", name=join(to), id=entry.id, version=entry.version)
+    )
 
 
 def drop(edit: Edit, path: Path, expected: Expected = ANY) -> Decision:
@@ -115,7 +124,9 @@ def drop(edit: Edit, path: Path, expected: Expected = ANY) -> Decision:
     _vacate(edit, path)
     edit.erase(entry.id)
     edit.touch("table", path, "dropped", id=entry.id, version=entry.version)
-    return edit.decision("table.dropped", Done(result="dropped", name=join(path), id=entry.id, version=entry.version))
+    return edit.decision(
+        "table.dropped", Done(result="dropped", name=join(path), id=entry.id, version=entry.version)
+    )
 
 
 def restrict(edit: Edit, table: Table, changes: Mapping[str, Sequence[str]]) -> Decision:

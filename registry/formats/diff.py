@@ -27,9 +27,13 @@ def fields_of(schema: Schema, *, as_columns: bool) -> dict[str, Field]:
 
 
 def diff(old: Schema, new: Schema, *, as_columns: bool) -> list[FieldDiff]:
-    """Removals first, since they matter most. Two formats are compared in the words of columns."""
+    """Two formats are compared in the words of columns."""
     as_columns = as_columns or type(old) is not type(new)
-    before, after = (fields_of(schema, as_columns=as_columns) for schema in (old, new))
+    return diff_fields(fields_of(old, as_columns=as_columns), fields_of(new, as_columns=as_columns))
+
+
+def diff_fields(before: dict[str, Field], after: dict[str, Field]) -> list[FieldDiff]:
+    """Removals first, since they matter most."""
     return [
         *(FieldDiff(path, "removed", field, None) for path, field in before.items() if path not in after),
         *(

@@ -1,4 +1,4 @@
-"""Names like `catalog.namespace.table`. A part is free text, in backquotes if it holds a dot or a backquote."""
+"""Names like `catalog.namespace.table`. A part is free text, in backquotes if it holds a dot or one."""
 
 import re
 from collections.abc import Iterable
@@ -69,4 +69,6 @@ def canonical_pattern(pattern: str) -> str:
         parts = split(pattern)
     except InvalidName:
         return pattern
-    return ".".join(quoted(part) if "*" in part and quoted(part) in pattern else join([part]) for part in parts)
+    return ".".join(
+        quoted(part) if "*" in part and quoted(part) in pattern else join([part]) for part in parts
+    )

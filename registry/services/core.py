@@ -33,6 +33,7 @@ CLOSING_S = 5.0  # at shutdown, for them to commit anywhere
 OPTIMISTIC_TRIES = 3
 
 T = TypeVar("T")
+Consequences = Callable[[Decision, State, SecretBox, Caller, int], Decision]  # takes the time in ms
 
 
 class NeedsKafka(Refusal):
@@ -76,6 +77,7 @@ class Core:
     ledger: Ledger | None = None
     statistics: StatisticsFeed | None = None
     trust: Trust = field(default_factory=Trust)
+    consequences: Consequences | None = None  # what a commit does to other concepts, in that same commit
     closing: Future[None] = field(default_factory=Future)  # done at shutdown, to end long polls
     writes: _Limit = field(default_factory=lambda: _Limit("writes"))
     forwards: _Limit = field(default_factory=lambda: _Limit("writes for another node"))
@@ -192,7 +194,15 @@ class Core:
         return None if change is None else outcome.model_validate(change.outcome)
 
     async def _submit(self, caller: Caller, outcome: type[M], decide: Decide) -> M:
-        return outcome.model_validate(await asyncio.wrap_future(self.writer.submit(caller, decide)))
+        def whole(state: State, now_ms: int) -> Decision:
+            decision = decide(state, now_ms)
+            return (
+                self.consequences(decision, state, self.box, caller, now_ms)
+                if self.consequences
+                else decision
+            )
+
+        return outcome.model_validate(await asyncio.wrap_future(self.writer.submit(caller, whole)))
 
     def _prepare(self, prepare: Callable[[State], Decide]) -> Decide:
         premises = Premises(self.replica.view)

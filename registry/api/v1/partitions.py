@@ -40,7 +40,12 @@ def _spec(text: str) -> dict[str, str]:
 
 @routes(f"GET {TABLE}/partitions", Policy.READ)
 async def list_partitions(
-    core: TheCore, caller: TheCaller, table: str, spec: SpecText = "{}", after: str | None = None, limit: Limit = 1000
+    core: TheCore,
+    caller: TheCaller,
+    table: str,
+    spec: SpecText = "{}",
+    after: str | None = None,
+    limit: Limit = 1000,
 ) -> PartitionPage:
     """Those that have the values in `spec`, which may name only some of the partition columns."""
     return await partitions.list_partitions(core, caller, table, _spec(spec), after, limit)
@@ -59,7 +64,9 @@ async def get_partition(
 
 
 @routes(f"PUT {TABLE}/partition", Policy.WRITE)
-async def replace_partition(core: TheCore, caller: TheCaller, table: str, spec: SpecText, body: PartitionDraft) -> Done:
+async def replace_partition(
+    core: TheCore, caller: TheCaller, table: str, spec: SpecText, body: PartitionDraft
+) -> Done:
     return await partitions.alter(core, caller, table, _spec(spec), body)
 
 
@@ -69,7 +76,9 @@ async def drop_partition(core: TheCore, caller: TheCaller, table: str, spec: Spe
 
 
 @routes(f"GET {TABLE}/statistics", Policy.READ)
-async def get_table_statistics(core: TheCore, caller: TheCaller, table: str, spec: MaybeSpecText = None) -> Statistics:
+async def get_table_statistics(
+    core: TheCore, caller: TheCaller, table: str, spec: MaybeSpecText = None
+) -> Statistics:
     return await partitions.statistics(core, caller, table, None if spec is None else _spec(spec))
 
 

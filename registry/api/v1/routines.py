@@ -27,7 +27,9 @@ class Routines(Model):
 
 
 @routes("GET /v1/routines", Policy.READ)
-async def list_routines(core: TheCore, caller: TheCaller, namespace: str, kind: RoutineKind = "function") -> Routines:
+async def list_routines(
+    core: TheCore, caller: TheCaller, namespace: str, kind: RoutineKind = "function"
+) -> Routines:
     return Routines(routines=await routines.list_routines(core, caller, kind, namespace))
 
 
@@ -51,7 +53,9 @@ async def replace_routine(
 
 
 @routes(f"POST {ROUTINE}/rename", Policy.WRITE)
-async def rename_routine(core: TheCore, caller: TheCaller, kind: RoutineKind, routine: str, body: Renaming) -> Done:
+async def rename_routine(
+    core: TheCore, caller: TheCaller, kind: RoutineKind, routine: str, body: Renaming
+) -> Done:
     return await routines.rename(core, caller, kind, routine, body.to, body.if_version)
 
 

@@ -62,7 +62,9 @@ async def alter(core: Core, caller: Caller, name: str, draft: CatalogDraft, if_v
 async def drop(core: Core, caller: Caller, name: str, if_version: int | None, *, cascade: bool) -> Done:
     """Only the log forgets: what a provider keeps elsewhere stays there."""
     _require_admin(caller, name)
-    return await commit(core, caller, lambda it: namespaces.drop(it, (name,), cascade=cascade, if_version=if_version))
+    return await commit(
+        core, caller, lambda it: namespaces.drop(it, (name,), cascade=cascade, if_version=if_version)
+    )
 
 
 def _require_admin(caller: Caller, name: str) -> None:

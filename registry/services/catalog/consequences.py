@@ -46,7 +46,9 @@ def added_to(decision: Decision, state: State, box: SecretBox, caller: Caller, n
     for subject in dict.fromkeys(each.name for each in causes if each.kind == "subject"):
         _follow(edit, subject)
     more = edit.decision(decision.action, decision.outcome)
-    return replace(decision, touched=[*decision.touched, *more.touched], records=[*decision.records, *more.records])
+    return replace(
+        decision, touched=[*decision.touched, *more.touched], records=[*decision.records, *more.records]
+    )
 
 
 def _follow(edit: Edit, subject: str) -> None:

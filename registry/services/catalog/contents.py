@@ -76,4 +76,6 @@ class Contents(ABC):
         raise self.refusal("drop a table")
 
     def refusal(self, doing: str) -> ReadOnly:
-        return ReadOnly(f'This API cannot {doing} in the {self.catalog.provider} catalog "{self.catalog.name}".')
+        return ReadOnly(
+            f'This API cannot {doing} in the {self.catalog.provider} catalog "{self.catalog.name}".'
+        )

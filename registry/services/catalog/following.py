@@ -36,7 +36,9 @@ def type_of_spec(provider: str, spec: str, name: str) -> Type:
 
 
 def followed(version: Version) -> Followed:
-    return Followed(subject=version.subject, version=version.version, key=SUBJECTS.key(version.subject).decode())
+    return Followed(
+        subject=version.subject, version=version.version, key=SUBJECTS.key(version.subject).decode()
+    )
 
 
 def source_of(
@@ -47,7 +49,9 @@ def source_of(
     if draft.gives("follows") and draft.follows != (follows and follows.subject):
         follows = None
         if draft.follows is not None:
-            if draft.spec is not None or any(it.expression is it.metadata_key is None for it in draft.columns):
+            if draft.spec is not None or any(
+                it.expression is it.metadata_key is None for it in draft.columns
+            ):
                 raise InvalidTable("A table takes its columns from a subject or from you, but not from both.")
             subjects = Subjects(state, rights=rights)
             version = version_named(subjects, draft.follows, "latest")
@@ -68,7 +72,9 @@ def check_unchanged(path: Path, before: Definition, after: Definition) -> None:
 def at(definition: Definition, subjects: Subjects, version: Version) -> Definition:
     """Nobody can be asked here, so what rested on a column that the subject has lost goes with it."""
     after = columns.retyped(definition, type_of(subjects, version))
-    return columns.without(after, columns.lost(definition, after)).model_copy(update={"follows": followed(version)})
+    return columns.without(after, columns.lost(definition, after)).model_copy(
+        update={"follows": followed(version)}
+    )
 
 
 def _follows(path: Path, follows: Followed) -> InvalidTable:

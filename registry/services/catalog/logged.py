@@ -51,7 +51,9 @@ class LogContents(Contents):
 
     async def create_namespace(self, path: Path, draft: DescribedDraft, *, parents: bool) -> Done:
         wanted = drafts.described(self.core.box, Described(owner=self.caller.principal), draft, replace=True)
-        return await commit(self.core, self.caller, lambda it: namespaces.create(it, path, wanted, parents=parents))
+        return await commit(
+            self.core, self.caller, lambda it: namespaces.create(it, path, wanted, parents=parents)
+        )
 
     async def alter_namespace(
         self, path: Path, draft: DescribedDraft, if_version: int | None, *, replace: bool
@@ -67,7 +69,9 @@ class LogContents(Contents):
 
     async def drop_namespace(self, path: Path, if_version: int | None, *, cascade: bool) -> Done:
         return await commit(
-            self.core, self.caller, lambda it: namespaces.drop(it, path, cascade=cascade, if_version=if_version)
+            self.core,
+            self.caller,
+            lambda it: namespaces.drop(it, path, cascade=cascade, if_version=if_version),
         )
 
     async def create_table(self, path: Path, draft: TableDraft, *, parents: bool) -> Done:
@@ -90,7 +94,9 @@ class LogContents(Contents):
             table = Tree(state).table(path)
             Expected(version=change.if_version, id=change.if_id).check(path, table)
             view = hiding.sight(state, self.caller.rights, table)
-            written = drafts.checked(self._drafted(state, path, view.of(table.definition), change, replace=replace))
+            written = drafts.checked(
+                self._drafted(state, path, view.of(table.definition), change, replace=replace)
+            )
             if not view.hidden.isdisjoint(change.renamed_columns.values()):
                 raise hiding.denied(path, "use their names")
             whole = hiding.restored(path, table.definition, view, written)
@@ -106,7 +112,9 @@ class LogContents(Contents):
     async def drop_table(self, path: Path, expected: Expected) -> Done:
         return await commit(self.core, self.caller, lambda it: tables.drop(it, path, expected))
 
-    def _drafted(self, state: State, path: Path, before: Definition, draft: TableDraft, *, replace: bool) -> Definition:
+    def _drafted(
+        self, state: State, path: Path, before: Definition, draft: TableDraft, *, replace: bool
+    ) -> Definition:
         source, follows = following.source_of(state, self.caller.rights, path, before, draft)
         start = before if follows else before.model_copy(update={"follows": None})
         after = drafts.applied(self.core.box, start, draft, source, replace=replace)

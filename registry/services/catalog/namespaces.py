@@ -18,14 +18,18 @@ from registry.services.core import Core
 from registry.views.state import State
 
 
-async def list_namespaces(core: Core, caller: Caller, parent: str, *, recursive: bool) -> list[ShownNamespace]:
+async def list_namespaces(
+    core: Core, caller: Caller, parent: str, *, recursive: bool
+) -> list[ShownNamespace]:
     path = container_named(caller, parent)
     await core.catch_up_if_possible()
     contents = await contents_of(core, caller, path)
     return [ShownNamespace.of(*each) async for each in below(contents, path, recursive=recursive)]
 
 
-async def below(contents: Contents, parent: Path, *, recursive: bool = True) -> AsyncIterator[tuple[Path, Namespace]]:
+async def below(
+    contents: Contents, parent: Path, *, recursive: bool = True
+) -> AsyncIterator[tuple[Path, Namespace]]:
     """Those that the caller may see, each before what it holds."""
     for each in await contents.namespaces(parent):
         if access.may_see(contents.caller.rights, path := (*parent, each.name)):
@@ -55,7 +59,9 @@ async def alter(
     path = namespace_named(caller, name, Privilege.WRITE)
     if done := await already_done(core, caller):
         return done
-    return await (await contents_of(core, caller, path)).alter_namespace(path, draft, if_version, replace=replace)
+    return await (await contents_of(core, caller, path)).alter_namespace(
+        path, draft, if_version, replace=replace
+    )
 
 
 async def rename(core: Core, caller: Caller, name: str, to: str, if_version: int | None) -> Done:

@@ -99,7 +99,9 @@ async def _read(core: Core, caller: Caller, name: str, query: Callable[[State, T
     return await core.study(lambda state: query(state, table, hiding.sight(state, caller.rights, table)))
 
 
-async def _write(core: Core, caller: Caller, name: str, decide: Callable[[Edit, Table, Sight], Decision]) -> Done:
+async def _write(
+    core: Core, caller: Caller, name: str, decide: Callable[[Edit, Table, Sight], Decision]
+) -> Done:
     path = table_named(caller, name, Privilege.WRITE)
     if not (contents := await contents_of(core, caller, path)).in_log:
         raise contents.refusal("keep partitions or statistics")

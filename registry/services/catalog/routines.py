@@ -30,7 +30,9 @@ async def list_routines(core: Core, caller: Caller, kind: RoutineKind, namespace
     await core.catch_up_if_possible()
     contents = await contents_of(core, caller, path)
     home = await contents.namespace(path)
-    found = await core.study(lambda state: list(ROUTINES.scan(state, home.id, kind))) if contents.in_log else []
+    found = (
+        await core.study(lambda state: list(ROUTINES.scan(state, home.id, kind))) if contents.in_log else []
+    )
     return [
         _shown((*path, each.name), each, None)
         for each in found
@@ -38,7 +40,9 @@ async def list_routines(core: Core, caller: Caller, kind: RoutineKind, namespace
     ]
 
 
-async def describe(core: Core, caller: Caller, kind: RoutineKind, name: str, *, secrets: bool) -> ShownRoutine:
+async def describe(
+    core: Core, caller: Caller, kind: RoutineKind, name: str, *, secrets: bool
+) -> ShownRoutine:
     path = table_named(caller, name)
     found = await core.read(lambda state: routines.routine(Tree(state), kind, path))
     return _shown(path, found, core.box if secrets else None)
@@ -66,7 +70,9 @@ async def alter(
     return await _write(core, caller, kind, name, decide)
 
 
-async def rename(core: Core, caller: Caller, kind: RoutineKind, name: str, to: str, if_version: int | None) -> Done:
+async def rename(
+    core: Core, caller: Caller, kind: RoutineKind, name: str, to: str, if_version: int | None
+) -> Done:
     def decide(edit: Edit, path: Path) -> Decision:
         check_same_catalog(path, target := table_named(caller, to, Privilege.WRITE))
         return routines.rename(edit, kind, path, target, if_version)
@@ -75,7 +81,9 @@ async def rename(core: Core, caller: Caller, kind: RoutineKind, name: str, to: s
 
 
 async def drop(core: Core, caller: Caller, kind: RoutineKind, name: str, if_version: int | None) -> Done:
-    return await _write(core, caller, kind, name, lambda edit, path: routines.drop(edit, kind, path, if_version))
+    return await _write(
+        core, caller, kind, name, lambda edit, path: routines.drop(edit, kind, path, if_version)
+    )
 
 
 def _drafted(box: SecretBox, before: Routine, draft: RoutineDraft) -> Routine:

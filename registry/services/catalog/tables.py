@@ -65,7 +65,14 @@ async def pages(
 
 
 async def list_tables(
-    core: Core, caller: Caller, namespace: str, kind: TableKind | None, after: str | None, limit: int, *, whole: bool
+    core: Core,
+    caller: Caller,
+    namespace: str,
+    kind: TableKind | None,
+    after: str | None,
+    limit: int,
+    *,
+    whole: bool,
 ) -> TablePage:
     path = namespace_named(caller, namespace)
     await core.catch_up_if_possible()
@@ -79,11 +86,15 @@ async def list_tables(
         found = [table for each in found if (table := await _if_there(contents, each.path))]
     shown = await all_seen(contents, found)
     if whole:
-        return TablePage(tables=await asyncio.to_thread(lambda: [ShownTable.seen(*it) for it in shown]), next=last)
+        return TablePage(
+            tables=await asyncio.to_thread(lambda: [ShownTable.seen(*it) for it in shown]), next=last
+        )
     return TablePage(tables=[TableSummary.of(table) for table, _ in shown], next=last)
 
 
-async def describe(core: Core, caller: Caller, name: str, version: int | None, *, secrets: bool) -> ShownTable:
+async def describe(
+    core: Core, caller: Caller, name: str, version: int | None, *, secrets: bool
+) -> ShownTable:
     path = table_named(caller, name)
     table, view = await seen(await contents_of(core, caller, path), path, version)
     return ShownTable.seen(table, view, core.box if secrets else None)
@@ -139,7 +150,9 @@ async def restrict(core: Core, caller: Caller, name: str, changes: Mapping[str, 
 
     def decide(edit: Edit) -> Decision:
         table = edit.table(path) if contents.in_log else found
-        known = {each.name for each in table.definition.columns} | hiding.groups_of(edit.state, table.id).keys()
+        known = {each.name for each in table.definition.columns} | hiding.groups_of(
+            edit.state, table.id
+        ).keys()
         if unknown := changes.keys() - known:
             raise InvalidTable(f'"{join(path)}" has no column "{min(unknown)}".')
         return tables.restrict(edit, table, changes)

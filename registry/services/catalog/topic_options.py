@@ -49,7 +49,9 @@ def definition(
     options |= read.as_options("value")
     found, keys = value_columns, tuple[str, ...]()
     if key or compacted:
-        found, keys, more = _with_key(value_columns, key and _read(subjects, key), compacted=compacted)
+        found, keys, more = _with_key(
+            value_columns, _read(subjects, key) if key else None, compacted=compacted
+        )
         options |= more
     stored: Strings = dict(options)
     return Definition(

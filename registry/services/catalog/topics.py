@@ -1,4 +1,4 @@
-"""The built-in catalog `kafka`: a table for each binding and each `TOPIC-value` subject. Nothing is stored."""
+"""The built-in catalog `kafka`: a table for each binding and each `TOPIC-value` subject."""
 
 import asyncio
 import re
@@ -61,14 +61,15 @@ class TopicContents(Contents):
             topic = _at(state, path, version)
             binding, subjects = topic.binding, Subjects(state)
             value = Part(topic.value, binding.payload if binding else topic.value.payload)
-            key_version = _admitted(subjects, (binding and binding.key) or Admitted(subject=f"{topic.name}-key"))
-            bound_key = binding and binding.key
-            key = key_version and Part(key_version, binding.key_payload if binding and bound_key else key_version.payload)
-            hosts = self.core.kafka and self.core.kafka.hosts
-            definition = topic_options.definition(subjects, topic.read_from, hosts, value, key, compacted=compacted)
+            key, hosts = _key(subjects, topic), self.core.kafka.hosts if self.core.kafka else None
+            definition = topic_options.definition(
+                subjects, topic.read_from, hosts, value, key, compacted=compacted
+            )
             return self._table(state, topic, definition)
 
-        compacted = await self._is_compacted((await self.core.read(lambda state: _at(state, path, version))).name)
+        compacted = await self._is_compacted(
+            (await self.core.read(lambda state: _at(state, path, version))).name
+        )
         return await self.core.study(query)
 
     async def versions(self, path: Path, after: int, limit: int) -> list[TableVersion]:
@@ -99,7 +100,9 @@ class TopicContents(Contents):
             return False
 
         def ask() -> bool:
-            return bool(admin.topic(topic)) and "compact" in admin.topic_config(topic).get("cleanup.policy", "")
+            return bool(admin.topic(topic)) and "compact" in admin.topic_config(topic).get(
+                "cleanup.policy", ""
+            )
 
         return await asyncio.to_thread(ask)
 
@@ -116,6 +119,14 @@ def _find(state: State, name: str) -> _Topic | None:
         return None
     value = _admitted(Subjects(state), binding.value[0] if binding else Admitted(subject=f"{name}-value"))
     return _Topic(name, binding, value) if value else None
+
+
+def _key(subjects: Subjects, topic: _Topic) -> Part | None:
+    if topic.binding and topic.binding.key:
+        version = _admitted(subjects, topic.binding.key)
+        return Part(version, topic.binding.key_payload) if version else None
+    version = subjects.latest(f"{topic.name}-key")
+    return Part(version, version.payload) if version else None
 
 
 def _admitted(subjects: Subjects, admitted: Admitted) -> Version | None:

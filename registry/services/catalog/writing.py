@@ -18,7 +18,9 @@ _sweeps: dict[int, asyncio.Task[None]] = {}  # by the id of their Core
 
 
 async def commit(core: Core, caller: Caller, decide: Callable[[Edit], Decision]) -> Done:
-    done = await core.commit(caller, Done, lambda state, now_ms: decide(Edit(state, core.box, caller, now_ms)))
+    done = await core.commit(
+        caller, Done, lambda state, now_ms: decide(Edit(state, core.box, caller, now_ms))
+    )
     if done.result == "dropped" and id(core) not in _sweeps:
         _sweeps[id(core)] = asyncio.create_task(_sweep(core, caller))
     return done
