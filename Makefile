@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+MVN := mvn --batch-mode --quiet --file connectors/pom.xml
 # Tests start hundreds of processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint check format bench lock
+.PHONY: install demo test lint check format bench lock connectors connector-tests
 
 install: .venv/installed
 
@@ -18,7 +19,7 @@ install: .venv/installed
 demo: install
 	$(BIN)/schemalog demo
 
-test: install
+test: install $(if $(shell command -v mvn),connector-tests)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
@@ -37,6 +38,17 @@ format: install
 
 bench: install
 	$(BIN)/python -m benchmarks.speed
+
+connectors:
+	$(MVN) package
+
+# The same jars, with a Flink to run them in.
+connector-tests: connectors/tests/target/built
+
+connectors/tests/target/built: $(shell find connectors -name target -prune -o -type f -print 2>/dev/null)
+	rm -rf connectors/*/target
+	$(MVN) --activate-profiles tests package
+	@touch $@
 
 lock:
 	uv pip compile --universal --python-version 3.11 --all-extras --no-header --no-annotate --quiet \

@@ -20,6 +20,9 @@ def shared_file(name):
 def tool(name):
     path = shutil.which(name)
     if path is None:
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop(f"{name} is not on PATH")
+        lacking(f"{name} is not on PATH")
     return path
+
+
+def lacking(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

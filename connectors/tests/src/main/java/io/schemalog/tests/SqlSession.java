@@ -1,0 +1,74 @@
+package io.schemalog.tests;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.table.api.TableEnvironment;
+import org.apache.flink.types.Row;
+import org.apache.flink.util.StringUtils;
+
+/**
+ * One Flink SQL session, for pytest to type into. It knows nothing of schemalog, whose jar it finds as a user's would.
+ *
+ * <p>Each line in is a statement in Base64. Each line out is "rows" or "error", then the rows or the chain of causes:
+ * items are apart by spaces, and a row's cells by commas, each in Base64.
+ */
+public final class SqlSession {
+    private SqlSession() {}
+
+    public static void main(String[] arguments) throws IOException {
+        PrintStream replies = System.out;
+        System.setOut(System.err);
+        Configuration configuration = Configuration.fromMap(Map.of(
+                "execution.runtime-mode", "batch",
+                "parallelism.default", "1",
+                "table.dml-sync", "true",
+                "table.local-time-zone", "UTC",
+                "restart-strategy.type", "none",
+                "jobmanager.bind-host", "127.0.0.1",
+                "taskmanager.bind-host", "127.0.0.1",
+                "taskmanager.host", "127.0.0.1",
+                "rest.address", "127.0.0.1",
+                "rest.bind-address", "127.0.0.1"));
+        TableEnvironment session = TableEnvironment.create(configuration);
+        BufferedReader lines = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        for (String line = lines.readLine(); line != null; line = lines.readLine()) {
+            replies.println(run(session, new String(Base64.getDecoder().decode(line), StandardCharsets.UTF_8)));
+        }
+        System.exit(0);
+    }
+
+    private static String run(TableEnvironment session, String statement) {
+        List<String> reply = new ArrayList<>(List.of("rows"));
+        try {
+            session.executeSql(statement).collect().forEachRemaining(row -> reply.add(cells(row)));
+            return String.join(" ", reply);
+        } catch (RuntimeException failure) {
+            failure.printStackTrace();
+            return Stream.<Throwable>iterate(failure, Objects::nonNull, Throwable::getCause)
+                    .map(SqlSession::encoded)
+                    .collect(Collectors.joining(" ", "error ", ""));
+        }
+    }
+
+    private static String cells(Row row) {
+        return IntStream.range(0, row.getArity())
+                .mapToObj(index -> encoded(StringUtils.arrayAwareToString(row.getField(index))))
+                .collect(Collectors.joining(","));
+    }
+
+    private static String encoded(Object value) {
+        return Base64.getEncoder().encodeToString(value.toString().getBytes(StandardCharsets.UTF_8));
+    }
+}
