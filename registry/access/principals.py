@@ -8,6 +8,7 @@ SYSTEM, OIDC, GROUP, UNVERIFIED = "system:", "oidc:", "group:", "unverified:"
 ADMIN = f"{SYSTEM}admin"  # whoever has the admin token
 NODE = f"{SYSTEM}node"
 ANONYMOUS = "anonymous"
+RESTORE = "restore"  # in the change that `schemalog restore` adds
 
 MAX_NAME_CHARACTERS = 300
 MAX_GROUPS = 500
@@ -52,7 +53,7 @@ def check_grantee(name: str) -> None:
 
 def check_token_holder(name: str) -> None:
     check_name(name)
-    if name.startswith((SYSTEM, OIDC, GROUP)) or is_unverified(name):
+    if name.startswith((SYSTEM, OIDC, GROUP)) or is_unverified(name) or name == RESTORE:
         raise Refusal(
             f'A token cannot be made for "{name}": that name is reserved.',
             "Use a plain name. To put the token in a group, add --group NAME.",

@@ -1,6 +1,7 @@
 """Finds who a request is from in its headers, ahead of the router, so that no path is left out."""
 
 import base64
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
@@ -28,7 +29,8 @@ class Credentials:
     def __init__(self, trust: Trust, sign_in: SignIn, routes: Sequence[Route]) -> None:
         self.trust = trust
         self._sign_in = sign_in
-        self._open = [(it.method, compile_path(it.path)[0]) for it in routes if it.policy is Policy.OPEN]
+        self._all = [(route, compile_path(route.path)[0]) for route in routes]
+        self._open = [each for each in self._all if each[0].policy is Policy.OPEN]
 
     def recall(self, headers: Headers) -> Identity | None:
         """Who it is, if that can be told with no work."""
@@ -41,8 +43,7 @@ class Credentials:
 
     async def identify(self, scope: Scope, headers: Headers) -> Identity | None:
         """None on an open route, whatever was sent."""
-        path = scope["raw_path"].decode("latin-1").rstrip("/")
-        if any(method == scope["method"] and pattern.fullmatch(path) for method, pattern in self._open):
+        if _routes_to(self._open, scope) and _routes_to(self._all, scope) is Policy.OPEN:
             return None
         if _VOUCHER in headers:  # a node with sign-in off refuses these, or it would skip the caller's checks
             return self._voucher(headers).identity
@@ -60,6 +61,14 @@ class Credentials:
 
     def _voucher(self, headers: Headers) -> vouchers.Voucher:
         return vouchers.verify(headers[_VOUCHER], self.trust.admin_tokens, self.trust.now_ms())
+
+
+def _routes_to(routes: Sequence[tuple[Route, re.Pattern[str]]], scope: Scope) -> Policy | None:
+    """The policy of the first route that matches, as the router would choose."""
+    method, path = scope["method"], scope["raw_path"].decode("latin-1").rstrip("/")
+    return next(
+        (it.policy for it, pattern in routes if it.method == method and pattern.fullmatch(path)), None
+    )
 
 
 def _credential(headers: Headers) -> bytes:

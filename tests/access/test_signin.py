@@ -7,8 +7,8 @@ from confluent_kafka.schema_registry import Schema, SchemaRegistryClient, Schema
 from registry.access import vouchers
 from registry.access.principals import ADMIN, Identity
 from registry.api.app import ROUTES
-from registry.api.routes import Policy
-from tests.support.access import ADMIN_TOKEN, as_nobody, bearer, grant, revoke, token_for
+from registry.api.routes import Policy, Routes
+from tests.support.access import ADMIN_TOKEN, as_nobody, bearer, grant, revoke, signed_in_node, token_for
 from tests.support.schemas import register
 
 DAY_S = 86_400
@@ -48,6 +48,17 @@ def test_only_the_probes_and_the_consoles_files_are_open(http):
     assert [http.get(path, headers=bearer("wrong")).status_code for path in open_paths] == [200, 200]
     assert as_nobody(http, "POST", "/healthz").status_code == 401
     assert as_nobody(http, "GET", "/v1/nowhere").json()["error"]["code"] == "unauthenticated"
+
+
+def test_files_can_be_served_open_without_opening_what_lies_among_them(tmp_path, monkeypatch):
+    added = Routes()
+    added("GET /files/data", Policy.READ)(lambda: "data")
+    added("GET /files/{file:path}", Policy.OPEN)(lambda file: file)
+    monkeypatch.setattr("registry.api.app.ROUTES", added.table)
+    with signed_in_node(tmp_path) as node:
+        paths = "/files/a/b.js", "/files/data", "/filesx"
+        assert [as_nobody(node.http, "GET", path).status_code for path in paths] == [200, 401, 401]
+        assert node.http.get("/files/data").json() == "data"
 
 
 def test_a_token_is_taken_in_three_ways_and_the_basic_user_counts_for_nothing(http):
