@@ -1,0 +1,108 @@
+"""Windows in event time: TUMBLE and HOP around a source, and the calendar windows of a GROUP BY."""
+
+from dataclasses import dataclass
+
+import duckdb
+from sqlglot import exp
+
+from registry.errors import Refusal
+from registry.sql.engine import reason_of
+from registry.sql.plan import HOP, NotRecordable
+from registry.sql.shape import DIALECT, shown
+
+START, END = "window_start", "window_end"
+MAX_HOPS = 100
+
+_USAGE = {
+    "tumble": "TUMBLE(source, time_column, INTERVAL '1 hour')",
+    "hop": "HOP(source, time_column, INTERVAL '10 minutes', INTERVAL '1 hour'): the slide, then the size",
+}
+
+
+@dataclass(frozen=True)
+class WindowCall:
+    source: str
+    time: exp.Expr
+    slide: exp.Expr
+    size: exp.Expr
+
+
+@dataclass(frozen=True)
+class Window:
+    """`start` is that of the latest window that holds the event."""
+
+    time: exp.Expr
+    start: exp.Expr
+    slide: str
+    size: str
+    hops: int = 1
+    zone: exp.Expr | None = None  # in which a time without a zone is read, if not the recording's
+
+    def start_of(self, latest: str, hop: str = HOP) -> str:
+        return latest if self.hops == 1 else f"({latest} - {self.slide} * {hop})"
+
+    def end_of(self, latest: str, hop: str = HOP) -> str:
+        return f"({self.start_of(latest, hop)} + {self.size})"
+
+    def epoch_ms(self, time: str) -> str:
+        zoned = f"timezone({self.zone.sql(DIALECT)}, {time})" if self.zone else f"CAST({time} AS TIMESTAMPTZ)"
+        return f"epoch_ms({zoned})"
+
+
+def window_call(table: exp.Table) -> WindowCall | None:
+    call = table.this
+    if not isinstance(call, exp.Func):
+        return None
+    name, arguments = call.name.lower(), call.expressions
+    if name not in _USAGE:
+        raise NotRecordable("it reads from a function", "Name a bound topic, a table or a recording.")
+    if len(arguments) != (4 if name == "hop" else 3) or not isinstance(arguments[0], exp.Column):
+        raise Refusal(f"{name.upper()} is written {_USAGE[name]}.")
+    source = ".".join(part.name for part in arguments[0].parts)
+    return WindowCall(source, arguments[1], arguments[2], arguments[-1])
+
+
+def called_window(connection: duckdb.DuckDBPyConnection, call: WindowCall, time: exp.Expr) -> Window:
+    """`time` is the call's, with its columns resolved."""
+    slide, size = _measure(connection, call.slide), _measure(connection, call.size)
+    unit = next(index for index, count in enumerate(slide) if count)
+    hops, rest = divmod(size[unit], slide[unit])
+    if unit == 2 and size[1]:  # slides in hours, and a size in days: both are elapsed time then
+        hops, rest = divmod(size[1] * 86_400_000_000, slide[unit])
+    if rest or not 1 <= hops <= MAX_HOPS:
+        raise Refusal(f"The size of a HOP is 1 to {MAX_HOPS} times its slide, in the same kind of unit.")
+    step = f"CAST({call.slide.sql(DIALECT)} AS INTERVAL)"
+    start = exp.DateBin(this=exp.cast(call.slide, "INTERVAL"), expression=time.copy())
+    return Window(time, start, step, f"({step} * {hops})", hops)
+
+
+def calendar_window(key: exp.Expr) -> Window | None:
+    """The window that a key such as `date_trunc('month', t)` or `time_bucket(INTERVAL 1 DAY, t)` starts."""
+    if isinstance(key, exp.TimestampTrunc | exp.DateTrunc) and isinstance(key.unit, exp.Var | exp.Literal):
+        time, size = key.this, f"INTERVAL {exp.Literal.string(f'1 {key.unit.name.upper()}').sql(DIALECT)}"
+    elif isinstance(key, exp.DateBin) and not key.this.find(exp.Column):
+        time, size = key.expression, f"CAST({key.this.sql(DIALECT)} AS INTERVAL)"
+    else:
+        return None
+    return Window(time, key, size, size, zone=_zone_of(time))
+
+
+def _zone_of(time: exp.Expr) -> exp.Expr | None:
+    zone = time.args["zone"] if isinstance(time := time.unnest(), exp.AtTimeZone) else None
+    return zone if isinstance(zone, exp.Literal) else None
+
+
+def _measure(connection: duckdb.DuckDBPyConnection, interval: exp.Expr) -> tuple[int, int, int]:
+    """Months, days and microseconds, of which one alone is set."""
+    wrong = f"A window's length is a constant of months, days or smaller units, unlike {shown(interval)}."
+    if not isinstance(interval, exp.Interval | exp.Literal) or interval.find(exp.Func, exp.Column):
+        raise Refusal(wrong)
+    try:
+        found = connection.sql(f"SELECT CAST({interval.sql(DIALECT)} AS INTERVAL)").to_arrow_table()
+    except duckdb.Error as error:
+        raise Refusal(wrong, reason_of(error)) from None
+    months, days, nanoseconds = found[0][0].as_py()
+    parts = (months, days, nanoseconds // 1000)
+    if min(parts) < 0 or sum(map(bool, parts)) != 1:
+        raise Refusal(wrong)
+    return parts
