@@ -3,6 +3,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.speed.drift import compare_drift
+from benchmarks.speed.mapping import compare_mapping
 from benchmarks.speed.measure import HEADING
 from benchmarks.speed.reads import compare_reads
 from benchmarks.speed.signin import compare_sign_in
@@ -24,6 +25,7 @@ def main() -> None:
             for compare in (compare_reads, compare_sign_in, compare_validation, compare_drift):
                 for comparison in compare(stack, folder, rounds):
                     print(comparison, flush=True)
+    print(*compare_mapping(rounds))
 
 
 if __name__ == "__main__":

@@ -53,6 +53,17 @@ def checker(validator: Validator) -> Check:
     return check
 
 
+def read_json(text: bytes) -> Any:
+    """Any JSON text within the limit on nesting."""
+    try:
+        value = _parse_plain(text)
+    except _UNREADABLE as error:
+        raise _unreadable(text, error) from None
+    if len(text) > 2 * MAX_PAYLOAD_DEPTH and _nests_too_deep(text):
+        raise _too_deep()
+    return value
+
+
 def refuser(cause: str) -> Check:
     """For a stored schema that cannot be run: no record may pass as if it had been checked."""
 

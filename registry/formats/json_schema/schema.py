@@ -21,6 +21,7 @@ from registry.formats.json_schema import payloads
 from registry.formats.json_schema.advice import explain
 from registry.formats.json_schema.comparison import Comparer, Finding, TooManySteps
 from registry.formats.json_schema.fields import list_fields
+from registry.formats.json_schema.nodes import Node
 from registry.formats.json_schema.reading import Graph, read
 from registry.formats.json_schema.tags import read_tags, retag
 from registry.formats.json_schema.type_reader import to_type
@@ -46,6 +47,10 @@ class JsonSchema(Schema):
     def parse(cls, source: Source) -> Self:
         document = json_text.load(source.text)
         return cls(json_text.dump(document), read(document, source.dependencies))
+
+    @property
+    def root(self) -> Node:
+        return self._graph.root
 
     def validate(self) -> None:
         if self._graph.flaws:

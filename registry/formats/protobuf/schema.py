@@ -134,6 +134,11 @@ class ProtobufSchema(Schema):
     def _side(self) -> compatibility.Side:
         return compatibility.Side(self._unit.file.name, self._top_level)
 
+    @property
+    def messages(self) -> list[model.Message]:
+        """Those that the file declares, and all that they hold."""
+        return self._messages
+
     def message_at(self, indexes: tuple[int, ...]) -> model.Message:
         choices, owner = self._top_level, "the file"
         for index in indexes or (0,):

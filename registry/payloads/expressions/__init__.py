@@ -1,0 +1,11 @@
+"""CEL, for mappings and for rule sets. Importing this package loads the CEL library."""
+
+from registry.payloads.expressions.engine import (
+    Expression,
+    Failed,
+    InvalidExpression,
+    Language,
+    Missing,
+)
+
+__all__ = ["Expression", "Failed", "InvalidExpression", "Language", "Missing"]

@@ -1,0 +1,138 @@
+"""Compiles expressions once, and runs them on Python's values. Running raises only Failed."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from cel_expr_python import cel
+from cel_expr_python.ext import ext_bindings, ext_encoders, ext_math, ext_optional, ext_strings
+from google.protobuf.message import DecodeError
+
+from registry.errors import Refusal, SchemalogError
+from registry.payloads.expressions import functions, syntax
+from registry.payloads.expressions.shortcuts import DIVIDE, Code, shortcut, source_of
+from registry.payloads.expressions.values import from_cel, to_cel
+
+MAX_EXPRESSION_CHARACTERS = 10_000
+
+_COMPLAINT = re.compile(r"ERROR: <input>:(-?\d+):(-?\d+): (.*)")
+_STATUS = re.compile(r"^(?:[A-Z_]+: )+(?:\w+Error: )?|\s*\[[A-Z_]+\]$")
+_ABSENT = re.compile(r'Key not found in map : "(.*)"', re.DOTALL)
+# The library runs these, although its checker knows no such overload.
+_MIXED_COMPARISON = re.compile(r"overload for '_[<>=!]=?_' applied to '\((u?int|double), (u?int|double)\)'")
+
+
+class InvalidExpression(Refusal):
+    """The message is a clause."""
+
+
+class Failed(SchemalogError):
+    """The expression has no value for this record. The message is a clause."""
+
+
+class Missing(Failed):
+    """It reads a member that the record does not have."""
+
+
+def _missing(name: str) -> NoReturn:
+    raise Missing(f'there is no "{name[:200]}"')
+
+
+class Language:
+    """With `one_number`, 20 and 20.0 are the same value and `/` never rounds. Without, it is plain CEL.
+
+    `pool` describes the Protobuf messages that variables may hold.
+    """
+
+    def __init__(self, variables: Sequence[str], *, one_number: bool, pool: Any = None) -> None:
+        self.variables = variables
+        self.one_number = one_number
+        added = functions.of_mappings() if one_number else functions.of_confluent()
+        self.environment = cel.NewEnv(
+            descriptor_pool=pool,
+            variables=dict.fromkeys(variables, cel.Type.DYN),
+            extensions=[
+                ext_bindings.ExtBindings(),
+                ext_encoders.ExtEncoders(),
+                ext_math.ExtMath(),
+                ext_optional.ExtOptional(),
+                ext_strings.ExtStrings(),
+                cel.CelExtension("schemalog", [*functions.mixed_arithmetic(), *added]),
+            ],
+        )
+
+
+class Expression:
+    """`evaluate` takes the language's variables in order. Building one raises InvalidExpression."""
+
+    def __init__(self, language: Language, text: str) -> None:
+        self.text = text
+        self._language = language
+        self.gives = _checked_type(language.environment, text)  # such as "bool", "double" or "dyn"
+        try:
+            parsed = syntax.Parsed.FromString(
+                language.environment.compile(text, disable_check=True).serialize()
+            )
+            tree = self._tree = parsed.value.expr
+            for call in syntax.parts(tree, "Call") if language.one_number else ():
+                if call.function == "_/_":
+                    call.function = DIVIDE
+            self._program = language.environment.deserialize(parsed.SerializeToString())
+        except (RuntimeError, DecodeError):
+            raise InvalidExpression("it nests too deeply") from None
+        members = {name: syntax.members_read(tree, name) for name in language.variables}
+        self.reads = {name: its for name, its in members.items() if its is None or its}  # None is all
+        self.evaluate: Callable[..., Any] = (
+            shortcut(tree, language.variables, self.by_library, _missing) or self.by_library
+        )
+
+    def inline(self, code: Code, names: Sequence[str]) -> str:
+        """Python that gives the value, from variables with these names. It may raise where CEL would not."""
+        source = source_of(self._tree, code, dict(zip(self._language.variables, names, strict=True)))
+        return source or f"{code.refer(self.by_library)}({', '.join(names)})"
+
+    def by_library(self, *values: Any) -> Any:
+        try:
+            result = self._program.eval(data=self._data(values))
+            is_error, value = result.type() == cel.Type.ERROR, result.plain_value()
+            if not is_error:
+                return from_cel(value)
+        except RecursionError:
+            raise Failed("the value nests too deeply") from None
+        except (RuntimeError, SystemError, ValueError, OverflowError) as error:
+            is_optional = isinstance(error, SystemError) or "Unimplemented type" in str(error)
+            value = "an optional value needs .orValue(...)" if is_optional else str(error)
+        if absent := _ABSENT.search(str(value)):
+            _missing(absent[1])
+        raise Failed(_clause(str(value)))
+
+    def _data(self, values: Sequence[Any]) -> dict[str, Any]:
+        """The library copies all that it is given, so it is given only what is read."""
+        data = {}
+        for name, value in zip(self._language.variables, values, strict=True):
+            if name in self.reads:
+                if (members := self.reads[name]) and type(value) is dict:
+                    value = {member: value[member] for member in members if member in value}
+                data[name] = to_cel(value, self._language.one_number)
+        return data
+
+
+def _checked_type(environment: cel.Env, text: str) -> str:
+    if len(text) > MAX_EXPRESSION_CHARACTERS:
+        raise InvalidExpression(f"it has more than {MAX_EXPRESSION_CHARACTERS:,} characters")
+    try:
+        return str(environment.compile(text).return_type().name()).lower().partition("<")[0]
+    except (RuntimeError, TypeError) as error:
+        complaints = _COMPLAINT.findall(str(error))
+        for _, column, cause in complaints:
+            if not _MIXED_COMPARISON.search(cause):
+                cause = _clause(cause.replace(" (in container '')", ""))
+                raise InvalidExpression(f"{cause}, at its character {column}") from None
+        if not complaints:
+            raise InvalidExpression(_clause(str(error))) from None
+        return "dyn"
+
+
+def _clause(text: str) -> str:
+    said = _STATUS.sub("", text.partition("\n")[0])[:300].replace(" found : ", " for ").rstrip(".")
+    return said[:1].lower() + said[1:]

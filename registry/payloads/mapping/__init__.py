@@ -1,0 +1,1 @@
+"""Mappings: one shape from many. `document` reads the file, `plan` fits it to a schema, `mapper` runs it."""

@@ -1,0 +1,128 @@
+"""Gives a value the plain JSON form of a field's type, where nothing is lost by that.
+
+So 20 and 20.0 come out alike, and so does the "20" of XML. What does not fit is left for the schema's check
+to name. ValueError is raised only for what that check would let through with another meaning.
+"""
+
+import math
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from registry.formats.types import model as t
+from registry.formats.types import values
+from registry.formats.yaml_text import clip
+from registry.payloads.values import from_text
+
+Fit = Callable[[Any], Any]
+
+_NUMBERS = t.Union(options=(t.Integer(), t.Float()))
+_EXACT = 2**53
+_UNIT_TEXT = {"s": "seconds", "ms": "milliseconds"}
+
+
+def to_number(value: Any) -> Any:
+    number = from_text(_NUMBERS, value) if type(value) is str else value
+    if type(number) is Decimal:
+        return float(number)
+    if type(number) is not int and not (type(number) is float and math.isfinite(number)):
+        raise ValueError(f"{_shown(value)} is not a number")
+    return number
+
+
+def _shown(value: Any) -> str:
+    words = {dict: "a map", list: "a list", bool: "a boolean", type(None): "null"}
+    return words.get(type(value)) or f'"{clip(str(value))}"'
+
+
+def fitter(type: t.Type) -> Fit:
+    match type:
+        case t.Float():
+            return _float
+        case t.String():
+            return _string
+        case t.Integer():
+            return _integer
+        case t.Boolean():
+            return _boolean
+        case t.Struct():
+            return _struct({field.name: fitter(field.type) for field in type.fields})
+        case t.List():
+            return _list(fitter(type.items))
+        case t.Map():
+            return _struct({}, fitter(type.values))
+        case t.Timestamp() | t.Date() | t.Time():
+            return lambda value: _temporal(type, value)
+        case t.Decimal() | t.Duration():
+            return lambda value: _anything(from_text(type, value) if isinstance(value, str) else value)
+    return _anything
+
+
+def _float(value: Any) -> Any:
+    kind = type(value)
+    if kind is float and value - value == 0:
+        return value
+    if (kind is int and -_EXACT < value < _EXACT) or kind is Decimal:
+        return float(value)
+    return (from_text(t.Float(), value) if value.strip() else None) if kind is str else _anything(value)
+
+
+def _string(value: Any) -> Any:
+    return value if type(value) is str else _anything(value)
+
+
+def _integer(value: Any) -> Any:
+    if type(value) is int:
+        return value
+    return _anything((from_text(_NUMBERS, value) if value.strip() else None) if type(value) is str else value)
+
+
+def _boolean(value: Any) -> Any:
+    if type(value) is bool:
+        return value
+    return (from_text(t.Boolean(), value) if value.strip() else None) if type(value) is str else value
+
+
+def _temporal(wanted: t.Timestamp | t.Date | t.Time, value: Any) -> Any:
+    if type(value) in (int, float):
+        raise ValueError(f'the number {value} has no unit: give the field an "epoch", such as s or ms')
+    if type(value) is str:
+        return from_text(wanted, value) or None
+    if type(value) is not datetime:
+        return value
+    if isinstance(wanted, t.Date):
+        return value.date().isoformat()
+    text = value.replace(tzinfo=None).isoformat(timespec=_UNIT_TEXT.get(wanted.unit, "auto"))
+    return text + "Z" * wanted.instant if isinstance(wanted, t.Timestamp) else text[11:]
+
+
+def _struct(fits: dict[str, Fit], other: Fit | None = None) -> Fit:
+    def fit(value: Any) -> Any:
+        if type(value) is not dict:
+            return _anything(value)
+        return {name: fits.get(name, other or _anything)(held) for name, held in value.items()}
+
+    return fit
+
+
+def _list(fit_item: Fit) -> Fit:
+    return lambda value: [fit_item(item) for item in value] if type(value) is list else _anything(value)
+
+
+def _anything(value: Any) -> Any:
+    kind = type(value)
+    if kind is float:
+        if not math.isfinite(value):  # JSON would write it as null
+            raise ValueError(f"the result is {value}, not a finite number")
+        return int(value) if value.is_integer() and -_EXACT < value < _EXACT else value
+    if kind is dict:
+        return {name: _anything(held) for name, held in value.items()}
+    if kind is list:
+        return [_anything(item) for item in value]
+    if kind is bytes:
+        return values.from_bytes(value)
+    if kind is timedelta:
+        sign, span = "-" * (value < timedelta(0)), abs(value)
+        return f"{sign}P{span.days}DT{span.seconds}.{span.microseconds:06}S"
+    return _temporal(t.Timestamp(), value) if kind is datetime else value

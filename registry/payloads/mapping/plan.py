@@ -1,0 +1,147 @@
+"""Fits a mapping to a schema: all that can be known without a record is checked here, with its line."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from registry.formats.base import Schema
+from registry.formats.types import model as t
+from registry.formats.types import walk
+from registry.formats.yaml_text import clip, suggestion
+from registry.payloads.expressions import Expression, Language
+from registry.payloads.mapping.document import Document, FieldSpec, InvalidMapping, Text, VariantSpec
+from registry.payloads.mapping.fields import Compiler, Step
+from registry.payloads.mapping.fitting import Fit, fitter
+from registry.payloads.mapping.inputs import VARIABLES
+from registry.payloads.wasm import Program
+
+DEFAULT_VARIANT = "default"
+
+Path = tuple[str, ...]
+FindModule = Callable[[str], Program]
+
+
+class Variant(NamedTuple):
+    name: str
+    when: Expression | None
+    module: Program | None
+    module_name: str
+    steps: tuple[Step, ...]  # none takes the record as it is
+
+
+class Rule(NamedTuple):
+    name: str
+    check: Expression
+
+
+@dataclass(frozen=True)
+class Plan:
+    variants: tuple[Variant, ...]
+    derive: tuple[Step, ...]
+    rules: tuple[Rule, ...]
+    fit_whole: Fit
+    reads: frozenset[str]  # the variables that some expression reads
+
+
+@cache
+def _language() -> Language:
+    return Language(VARIABLES, one_number=True)
+
+
+def make_plan(document: Document, schema: Schema, find_module: FindModule) -> Plan:
+    """Raises InvalidMapping, CannotConvert, and what `find_module` does."""
+    root = schema.to_type()[0]
+    if not isinstance(root, t.Struct | t.Map | t.Anything):
+        raise InvalidMapping(None, f"A mapping builds records, and the schema is {walk.words(root)}.")
+    planner = _Planner(root, find_module, every_field_optional=schema.has_message_indexes)
+    derived = [planner.locate(spec) for spec in document.derive]
+    specs = document.variants or [VariantSpec(DEFAULT_VARIANT, 1)]
+    variants = tuple(planner.variant(spec, [path for path, _ in derived]) for spec in specs)
+    derive = []
+    for spec, (path, type) in zip(document.derive, derived, strict=True):
+        before = len(planner.compiler.expressions)
+        derive.append(planner.compiler.step(spec, path, type))
+        planner.check_reads(planner.compiler.expressions[before:], spec.line)
+    rules = []
+    for rule in document.rules:
+        check = planner.compiler.expression(rule.check, is_test=True)
+        planner.check_reads([check], rule.check.line)
+        rules.append(Rule(rule.name, check))
+    reads = frozenset(name for expression in planner.compiler.expressions for name in expression.reads)
+    return Plan(variants, tuple(derive), tuple(rules), fitter(root), reads)
+
+
+class _Planner:
+    def __init__(self, root: t.Type, find_module: FindModule, every_field_optional: bool) -> None:
+        self.compiler = Compiler(_language(), [])
+        self._root = root
+        self._find_module = find_module
+        self._every_field_optional = every_field_optional
+        self._takes_unlisted = False  # whether some variant passes on a record's own members
+
+    def variant(self, spec: VariantSpec, derived: Sequence[Path]) -> Variant:
+        when = self.compiler.expression(spec.when, is_test=True) if spec.when else None
+        located = [self.locate(field) for field in spec.fields]
+        steps = tuple(self.compiler.step(f, *place) for f, place in zip(spec.fields, located, strict=True))
+        self._takes_unlisted |= not steps
+        given = {*derived, *(path for path, _ in located)}
+        if steps and not self._every_field_optional and (lacking := list(_lacking(self._root, (), given))):
+            names = ", ".join(f'"{".".join(path)}"' for path in lacking[:10])
+            cause = f'the variant "{spec.name}" does not fill {names}, which the schema requires.'
+            raise InvalidMapping(spec.line, cause, 'Add it to its "fields" or to "derive".')
+        module = self._module(spec.module) if spec.module else None
+        return Variant(spec.name, when, module, spec.module.text if spec.module else "", steps)
+
+    def locate(self, spec: FieldSpec) -> tuple[Path, t.Type]:
+        """A dot leads into a nested field, unless the schema has a field with that very name."""
+        path: list[str] = []
+        type, rest = self._root, spec.name
+        while rest:
+            fields = {field.name: field.type for field in type.fields} if isinstance(type, t.Struct) else {}
+            name, _, rest = (rest, "", "") if rest in fields else rest.partition(".")
+            path.append(name)
+            if name in fields:
+                type = fields[name]
+            elif isinstance(type, t.Map):
+                type = type.values
+            elif isinstance(type, t.Anything | t.Union | t.Recursion) or type == t.Struct(fields=()):
+                type = t.Anything(nullable=True)
+            else:
+                cause = f'the schema has no field "{clip(".".join(path))}".'
+                raise InvalidMapping(spec.line, cause, _known(name, list(fields)))
+        return tuple(path), type
+
+    def check_reads(self, expressions: Sequence[Expression], line: int) -> None:
+        """After the variants, `record` is the record that they built."""
+        if self._takes_unlisted or not (isinstance(self._root, t.Struct) and self._root.fields):
+            return
+        names = [field.name for field in self._root.fields]
+        for expression in expressions:
+            for name in sorted((expression.reads.get("record") or frozenset()) - {*names}):
+                cause = f'here "record" is the mapped record, and the schema has no field "{clip(name)}".'
+                raise InvalidMapping(line, cause, _known(name, names))
+
+    def _module(self, name: Text) -> Program:
+        try:
+            module = self._find_module(name.text)
+        except LookupError:
+            hint = "Name it as NAME@VERSION, and upload it with `schemalog module add`."
+            raise InvalidMapping(name.line, f'there is no module "{clip(name.text)}".', hint) from None
+        if "decode" not in module.functions:
+            raise InvalidMapping(name.line, f'the module "{name.text}" does not export "decode".')
+        return module
+
+
+def _known(name: str, names: Sequence[str]) -> str:
+    return suggestion(name, names) or (f"It has {', '.join(map(clip, names[:20]))}." if names else "")
+
+
+def _lacking(type: t.Type, at: Path, given: set[Path]) -> Iterator[Path]:
+    for field in type.fields if isinstance(type, t.Struct) else ():
+        if (path := (*at, field.name)) in given:
+            continue
+        if any(other[: len(path)] == path for other in given):
+            yield from _lacking(field.type, path, given)
+        elif not field.type.nullable and field.default is None:
+            yield path

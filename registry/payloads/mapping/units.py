@@ -1,0 +1,120 @@
+"""Unit conversions. pint gives the factors as exact fractions, once; a record costs one line of arithmetic.
+
+pint's own parser evaluates what it is given, so no text is ever handed to it but a single unit's name.
+"""
+
+import re
+import threading
+from fractions import Fraction
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+from registry.errors import SchemalogError
+from registry.formats.yaml_text import clip
+
+MAX_UNIT_CHARACTERS = 64
+MAX_CACHED = 1024
+
+
+_POWERS = str.maketrans({"²": "^2", "³": "^3", "·": "*", "℃": "°C", "℉": "°F", "º": "°"})
+_TERM = re.compile(r"\s*([*/]?)\s*((?:[^\W\d]|[°%‰])\w*|1)(?:\s*(?:\^|\*\*)\s*(-?[1-9]))?")
+_OFTEN_MEANT = {"C": "degC", "F": "degF"}
+_lock = threading.Lock()  # pint adds to its tables as it reads prefixes
+
+
+class BadUnit(SchemalogError):
+    """The message is a clause."""
+
+
+class Factors(NamedTuple):
+    """Dividing last keeps whole results whole: (212 * 5 - 160) / 9 is exactly 100."""
+
+    times: float
+    plus: float
+    over: float
+
+    def __call__(self, value: float) -> float:
+        return (value * self.times + self.plus) / self.over
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry(non_int_type=Fraction)
+
+
+def converter(source: str, target: str) -> Factors:
+    """Raises BadUnit."""
+    if len(source) > MAX_UNIT_CHARACTERS or len(target) > MAX_UNIT_CHARACTERS:
+        raise BadUnit(f"a unit has at most {MAX_UNIT_CHARACTERS} characters")
+    found = _converter(source, target)
+    if not isinstance(found, Factors):
+        raise BadUnit(*found)
+    return found
+
+
+@lru_cache(maxsize=MAX_CACHED)
+def _converter(source: str, target: str) -> Factors | tuple[str, str]:
+    """Refusals are remembered too, since a device with a wrong unit sends it every time."""
+    try:
+        with _lock:
+            offset, scale = _factors(source, target)
+        return _linear(offset, scale)
+    except BadUnit as error:
+        return error.message, error.hint
+    except OverflowError:
+        return f'"{clip(source)}" and "{clip(target)}" are too far apart', ""
+
+
+def _factors(source: str, target: str) -> tuple[Fraction, Fraction]:
+    from pint import PintError
+
+    given, wanted = _unit(source), _unit(target)
+    if given == wanted:
+        return Fraction(0), Fraction(1)
+    pair = f'"{clip(source)}" cannot be converted to "{clip(target)}"'
+    try:
+        if given.dimensionality != wanted.dimensionality:
+            slips = (
+                f'"{n}" is no temperature: that is "{_OFTEN_MEANT[n]}".'
+                for n in _OFTEN_MEANT.keys() & {source, target}
+            )
+            raise BadUnit(f"{pair}: {_dimension(given)} is not {_dimension(wanted)}", " ".join(sorted(slips)))
+        zero, one = (Fraction(_registry().Quantity(Fraction(x), given).to(wanted).magnitude) for x in (0, 1))
+    except (PintError, TypeError, ValueError):
+        raise BadUnit(f"{pair} by a factor and an offset") from None
+    return zero, one - zero
+
+
+def _linear(offset: Fraction, scale: Fraction) -> Factors:
+    common = offset.denominator * (scale * offset.denominator).denominator
+    if max(abs(scale * common), abs(offset * common), Fraction(common)) >= 2**32:
+        common = 1
+    return Factors(float(scale * common), float(offset * common), float(common))
+
+
+def _unit(text: str) -> Any:
+    from pint import PintError
+
+    registry, spelled = _registry(), text.strip().translate(_POWERS)
+    powers: dict[str, int] = {}
+    end = 0
+    while (term := _TERM.match(spelled, end)) and (end or not term[1]):
+        end = term.end()
+        try:
+            name = "" if term[2] == "1" else registry.get_name(term[2])
+        except PintError:
+            raise BadUnit(f'there is no unit "{clip(term[2])}"') from None
+        powers[name] = powers.get(name, 0) + int(term[3] or 1) * (-1 if term[1] == "/" else 1)
+    if not powers or end < len(spelled):
+        raise BadUnit(
+            f'"{clip(text)}" is not a unit', "Write names joined by * and /, such as km/h or m/s^2."
+        )
+    return registry.Unit(registry.UnitsContainer({n: power for n, power in powers.items() if n and power}))
+
+
+def _dimension(unit: Any) -> str:
+    powers = unit.dimensionality.items()
+    words = [name.strip("[]") + ("" if power == 1 else f"^{power}") for name, power in powers]
+    return " * ".join(words) or "a plain number"

@@ -1,0 +1,33 @@
+"""What the binary encodings share: defaults, and scalars as the numbers and bytes that they hold."""
+
+from decimal import Decimal
+from typing import Any
+
+from registry.formats import json_text
+from registry.formats.types import model as t
+from registry.formats.types import values, walk
+
+
+def member(field: t.Field, record: dict[str, Any]) -> Any:
+    if field.name in record:
+        return record[field.name]
+    return None if field.default is None else json_text.load(field.default)
+
+
+def scalar(type: t.Type, value: Any) -> Any:
+    """Raises ValueError for a value of another type."""
+    if isinstance(type, t.Float) and isinstance(value, float):
+        return value
+    try:
+        stored = values.to_stored(type, Decimal(repr(value)) if isinstance(value, float) else value)
+    except ValueError:
+        raise ValueError(f"{walk.shown(str(value))} is no {walk.words(type)}") from None
+    return float(stored) if isinstance(type, t.Float) else stored
+
+
+def structs(root: t.Type) -> dict[str | None, t.Struct]:
+    """By name, for following a Recursion."""
+    found = [root]
+    for each in found:
+        found += [child for child, _ in walk.children(each)]
+    return {each.name: each for each in found if isinstance(each, t.Struct)}
