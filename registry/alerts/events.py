@@ -153,6 +153,7 @@ class SchemaChanged(AlertData):
     format: str | None = None
     diff: tuple[FieldChange, ...] | None = None  # None if either version can no longer be read
     diff_omitted: int | None = None
+    references: tuple[str, ...] | None = None  # other subjects whose fields `diff` and `conflicts` may show
     versions: tuple[int, ...] | None = None
     permanent: bool | None = None
     breaks_readers: bool | None = None  # whatever the level; None if the versions cannot be compared

@@ -350,7 +350,7 @@ def _in_any_context(subjects: Subjects, subject: str, find: Callable[[str], Vers
             return find(name)
         except NotFound as miss:
             misses.append(miss)
-    subjects.require(Privilege.READ, subject)
+    subjects.require(Privilege.READ, names.canonical(subject))
     raise misses[0]
 
 

@@ -64,7 +64,7 @@ class Subjects:
         return readable(self.rights, "subject")
 
     def require(self, privilege: Privilege, subject: str) -> None:
-        self.rights.require(privilege, Resource("subject", names.canonical(subject)))
+        self.rights.require(privilege, Resource("subject", subject))
 
     def subject(self, name: str, *, deleted: bool = False) -> Subject:
         subject = SUBJECTS.get(self.state, name)

@@ -30,6 +30,7 @@ from streams.alerting.imports import Import, is_import
 
 MAX_DIFF_FIELDS = 100
 MAX_VERSIONS = 1000
+MAX_REFERENCES = 20
 MAX_CONFLICTS = 10  # for each kind of reader
 DEFAULT_SCOPE = ":.:"
 NAMED_IN_SUMMARY = 5
@@ -124,10 +125,24 @@ def _registered(change: Change, subject: str, details: Mapping[str, Any], state:
         schema_id=details["id"],
         format=details.get("format"),
         diff=None if diff is None else tuple(diff[:MAX_DIFF_FIELDS]),
+        references=_referred_to(subject, details, state) if diff or conflicts else None,
         diff_omitted=len((diff or ())[MAX_DIFF_FIELDS:]) or None,
         breaks_readers=None if conflicts is None else bool(conflicts),
         conflicts=tuple(conflicts or ()) or None,
     )
+
+
+def _referred_to(subject: str, details: Mapping[str, Any], state: State) -> tuple[str, ...] | None:
+    """Directly or not. Where they cannot be listed, `*`, which only a grant on all subjects matches."""
+    subjects, found = Subjects(state), set[str]()
+    try:
+        for number in (details["previous_version"], details["version"]):
+            version = subjects.version(subject, number, deleted=True)
+            source = subjects.source(subjects.schema_of(version), version.context)
+            found.update(each.subject for each in source.dependencies if each.subject != subject)
+    except SchemalogError:
+        return ("*",)
+    return ("*",) if len(found) > MAX_REFERENCES else tuple(sorted(found)) or None
 
 
 def _switched(change: Change, subject: str, details: Mapping[str, Any]) -> SchemaChanged:
