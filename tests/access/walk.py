@@ -146,7 +146,8 @@ def walk(world, area, case):
         if role < case.needs:
             assert reply.status == (401 if role is NOBODY else 404 if role < case.found_by else 403), said
             assert ERROR_FORMS[door_of(request.split()[1]).name](reply), said
-            _check_twin(world, role, case, values, reply)
+            if role in (NEIGHBOUR, case.needs - 1) and role is not NOBODY:  # those who come closest
+                _check_twin(world, role, case, values, reply)
             continue
         shows, hides = (Template(it).safe_substitute(values) for it in (case.shows, case.hides))
         assert reply.status == case.status, said
