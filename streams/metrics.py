@@ -3,7 +3,7 @@
 import logging
 import socket
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
@@ -14,13 +14,18 @@ from prometheus_client import Counter
 from registry.errors import SetupError
 from registry.log.replica import Replica
 from registry.metrics import CONTENT_TYPE, exposition, gauge, new_registry, view_gauges
+from registry.recordings.progress import Counts
 
 VIEWS: dict[str, Replica] = {}  # each processor's copy of the log, by the processor's name
 
 _REGISTRY = new_registry()
 _CHECKED = Counter("schemalog_records_checked", "Records checked.", ["topic"], registry=_REGISTRY)
 _REFUSED = Counter("schemalog_records_refused", "Records found bad.", ["topic"], registry=_REGISTRY)
+_RECORDED = Counter(
+    "schemalog_recording_records", "Source records, by their fate.", ["recording", "fate"], registry=_REGISTRY
+)
 _paused: dict[str, bool] = {}  # by bound topic
+_stalled: dict[str, bool] = {}  # by recording
 
 logger = logging.getLogger("schemalog.streams")
 
@@ -39,6 +44,22 @@ def show_bindings(topics: Collection[str], paused: Collection[str]) -> None:
     for topic in before.keys() - _paused.keys():
         _CHECKED.remove(topic)
         _REFUSED.remove(topic)
+
+
+def count_recorded(recording: str, counts: Counts) -> None:
+    for fate, count in counts.as_dict().items():
+        _RECORDED.labels(recording, fate).inc(count)
+
+
+def show_recordings(stalled: Mapping[str, bool]) -> None:
+    """As with bindings, counts start at zero and end with the recording."""
+    global _stalled
+    before, _stalled = _stalled, dict(stalled)
+    for recording in _stalled.keys() - before.keys():
+        count_recorded(recording, Counts())
+    for recording in before.keys() - _stalled.keys():
+        for fate in Counts().as_dict():
+            _RECORDED.remove(recording, fate)
 
 
 @contextmanager
@@ -79,7 +100,10 @@ class _Handler(BaseHTTPRequestHandler):
         match self.path.partition("?")[0]:
             case "/metrics":
                 paused = gauge("schemalog_binding_paused", "1 while checking is held up.", "topic", _paused)
-                self._reply(200, CONTENT_TYPE, exposition(_REGISTRY, [*view_gauges(views), paused]))
+                stalled = gauge(
+                    "schemalog_recording_stalled", "1 while it is held up.", "recording", _stalled
+                )
+                self._reply(200, CONTENT_TYPE, exposition(_REGISTRY, [*view_gauges(views), paused, stalled]))
             case "/healthz" if any(view.follower.stalled for view in views.values()):
                 self._reply(503, "application/json", b'{"status":"stalled"}')
             case "/healthz":

@@ -16,6 +16,7 @@ class Processor(StrEnum):
     validation = "validation"
     alerting = "alerting"
     delivery = "delivery"
+    recording = "recording"
 
 
 @app.command(rich_help_panel="Run", epilog=options.SETTINGS_NOTE)
@@ -43,7 +44,7 @@ def streams(
     log_level: options.LogLevel = None,
     log_format: options.LogFormat = None,
 ) -> None:
-    """Run the processors that check topics, raise alerts and send them. Start more to share the work."""
+    """Run the processors that check topics, keep recordings and send alerts. More of them share the work."""
     settings = options.load_settings(**{name: flag for name, flag in locals().items() if name != "only"})
     if not settings.kafka:
         raise typer.BadParameter("The processors need Kafka. Name it with --kafka HOSTS or SCHEMALOG_KAFKA.")

@@ -180,6 +180,13 @@ class Admin:
             )
             _done_unless(asked[name], KafkaError.INVALID_PARTITIONS)  # it has that many already
 
+    def delete_records(self, topic: str, before: Mapping[int, int]) -> None:
+        """`before` has, by partition, the first offset that stays."""
+        with self._explaining(f'delete records of topic "{topic}"', led_topic=topic):
+            wanted = [TopicPartition(topic, *each) for each in before.items()]
+            for answer in self._client.delete_records(wanted, request_timeout=TIMEOUT_S).values():
+                answer.result()
+
     def offsets(
         self, topic: str, partitions: Iterable[int], at: Literal["start", "end"], *, committed: bool = True
     ) -> dict[int, int]:

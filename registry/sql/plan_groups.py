@@ -10,9 +10,7 @@ from registry.sql import windows
 from registry.sql.options import Options
 from registry.sql.plan import FIRST_END_MS, TIME_MS, Aggregate, Grouping, Key, NotRecordable, Rule, Value
 from registry.sql.plan_rows import INTEGERS, RowPlan
-from registry.sql.shape import AGGREGATES, DIALECT, shown
-
-OTHER_AGGREGATES = "its aggregates go beyond count, sum, avg, min and max"
+from registry.sql.shape import AGGREGATES, DIALECT, arguments_of, shown
 
 
 def plan_groups(rows: RowPlan, select: exp.Select, names: Sequence[str], options: Options) -> Grouping:
@@ -28,8 +26,8 @@ def plan_groups(rows: RowPlan, select: exp.Select, names: Sequence[str], options
             if (aggregate := _aggregate(rows, node)) not in aggregates:
                 aggregates.append(aggregate)
             name = f"a{aggregates.index(aggregate)}"
-        elif isinstance(node, exp.Column):  # DuckDB has bound it, so it lies in an aggregate
-            raise NotRecordable(OTHER_AGGREGATES)
+        elif isinstance(node, exp.Column):
+            raise Refusal(f"{shown(node)} is used beside aggregates, but not as it is written in GROUP BY.")
         else:
             return node
         return exp.cast(exp.column(name), str(rows.type_of(node)), dialect=DIALECT)
@@ -76,10 +74,8 @@ def _closing(rows: RowPlan, keys: Sequence[exp.Expr], options: Options) -> str:
         hint = "Group by one date_trunc or time_bucket, or by the window_start of a TUMBLE or HOP."
         raise Refusal(f"The option grace closes one window, and the query groups by {len(found)}.", hint)
     [window] = found
-    own_zone = window.start.args.get("unit") if isinstance(window.start, exp.DateBin) else None
-    if (isinstance(own_zone, exp.Literal) and own_zone.name != options.time_zone) or (
-        window.zone and rows.type_of(window.time).id != "timestamp"
-    ):
+    zones = {each.name for each in arguments_of(window.start, "time_bucket")[2:] if each.is_string}
+    if zones - {options.time_zone} or (window.zone and rows.type_of(window.time).id != "timestamp"):
         raise Refusal("With a grace, name this window's zone in the option time_zone.")
     first_end = window.end_of(rows.sql(window.start), str(window.hops - 1))
     for name, sql in ((TIME_MS, rows.sql(window.time)), (FIRST_END_MS, first_end)):
@@ -91,9 +87,7 @@ def _closing(rows: RowPlan, keys: Sequence[exp.Expr], options: Options) -> str:
 
 def _aggregate(rows: RowPlan, node: exp.Expr) -> Aggregate:
     call = node.this if isinstance(node, exp.Filter) else node
-    function: Any = AGGREGATES.get(type(call))
-    if function is None:
-        raise NotRecordable(OTHER_AGGREGATES)
+    function: Any = AGGREGATES[type(call)]
     argument = exp.true() if call.this is None or isinstance(call.this, exp.Star) else call.this
     if isinstance(node, exp.Filter):
         argument = exp.case().when(node.expression.this, argument)

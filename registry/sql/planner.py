@@ -13,13 +13,13 @@ from registry.formats.types.names import Names
 from registry.sql import windows
 from registry.sql.columns import Column, column_of
 from registry.sql.engine import locked_connection, reason_of
+from registry.sql.functions import refuse_functions, refuse_keyword
 from registry.sql.options import Options
 from registry.sql.plan import EVENT_ID, FIELDS, SOURCE, NotRecordable, Plan, Rule, Value, fields_sql
-from registry.sql.plan_groups import OTHER_AGGREGATES, plan_groups
+from registry.sql.plan_groups import plan_groups
 from registry.sql.plan_rows import TIMES, RowPlan
-from registry.sql.shape import AGGREGATES, DIALECT, parse_query, shown, source_table
+from registry.sql.shape import AGGREGATES, DIALECT, arguments_of, parse_query, shown, source_table
 from registry.sql.text import quoted
-from registry.sql.volatility import volatile_call
 
 
 def source_name(query: str) -> str:
@@ -100,10 +100,10 @@ class _Planner:
             self._rows.window = window
             known += [windows.START, windows.END]
         select = _qualified(select, known)
-        for bucket in select.find_all(exp.DateBin):
+        for bucket in select.find_all(exp.Anonymous):
             self._in_time_zone(bucket)
         if (group := select.args.get("group")) and group.args.get("all"):
-            plain = [each.unalias().copy() for each in select.expressions if not each.find(exp.AggFunc)]
+            plain = [each.unalias().copy() for each in select.expressions if not each.find(*AGGREGATES)]
             keys = [each for each in plain if each.find(exp.Column)]
             select.set("group", exp.Group(expressions=keys) if keys else None)
         wanted = [aliases.get(each.alias.lower()) or self._default_name(each) for each in select.expressions]
@@ -121,21 +121,16 @@ class _Planner:
     def _in_time_zone(self, bucket: exp.Expr) -> None:
         """Unless it is told a zone, `time_bucket` cuts instants in UTC, whatever the session's."""
         zone = self._options.time_zone
-        is_plain = {name for name, content in bucket.args.items() if content} == {"this", "expression"}
+        is_plain = len(arguments_of(bucket, "time_bucket")) == 2
         if is_plain and zone != "UTC" and self._rows.type_of(bucket).id == "timestamp with time zone":
-            bucket.set("unit", exp.Literal.string(zone))
+            bucket.append("expressions", exp.Literal.string(zone))
 
     def _check(self, select: exp.Select) -> None:
         sql = self._rows.with_windows(select).sql(DIALECT)
-        if name := volatile_call(self._connection, sql):
-            raise NotRecordable(f"{name} is volatile, so the same row could give another answer later")
-        if any(not isinstance(each, exp.Alias) and each.is_star for each in select.expressions):
+        refuse_functions(self._connection, sql)
+        if any(each.is_star for each in select.expressions):
             raise NotRecordable("it picks columns by pattern", "Name them.")
-        if any(type(each) not in AGGREGATES for each in select.find_all(exp.AggFunc)):
-            raise NotRecordable(OTHER_AGGREGATES)
-        # Over an empty source, only an aggregate with no GROUP BY has a row.
-        if self._connection.sql(sql).to_arrow_table().num_rows and not select.find(*AGGREGATES):
-            raise NotRecordable(OTHER_AGGREGATES)
+        self._connection.sql(sql).to_arrow_table()
 
     def _dedupe(self) -> None:
         if (name := self._options.dedupe) is None:
@@ -175,9 +170,8 @@ def _qualified(select: exp.Select, known: Sequence[str]) -> exp.Select:
     for column in select.find_all(exp.Column):
         if column.name in known:
             column.set("table", exp.to_identifier(SOURCE))
-        elif column.name.startswith("current_") or column.name in ("user", "session_user"):
-            raise NotRecordable(f"{column.name} is volatile, so the same row could give another answer later")
         else:
+            refuse_keyword(column.name)
             raise Refusal(
                 f'The source has no column "{column.name[:50]}".', f"It has {', '.join(known[:30])}."
             )

@@ -1,12 +1,14 @@
 """Reads a query's text, and refuses every shape that cannot be kept up to date row by row."""
 
+from typing import ClassVar
+
 import sqlglot
 from sqlglot import exp
+from sqlglot.dialects.duckdb import DuckDB
 
 from registry.errors import Refusal
 from registry.sql.plan import NotRecordable
 
-DIALECT = "duckdb"
 MAX_QUERY_CHARS = 32_000
 MAX_DEPTH = 100
 
@@ -17,6 +19,18 @@ AGGREGATES: dict[type, str] = {
     exp.Min: "min",
     exp.Max: "max",
 }
+
+
+class _AsWritten(DuckDB):
+    """Leaves calls as they are. sqlglot translates those it knows, and not always back to the same."""
+
+    class Parser(DuckDB.Parser):  # type: ignore[valid-type,misc]
+        FUNCTIONS: ClassVar = {
+            name.upper(): DuckDB.Parser.FUNCTIONS[name.upper()] for name in AGGREGATES.values()
+        }
+
+
+DIALECT = _AsWritten()
 
 _ALLOWED_CLAUSES = {"expressions", "from", "from_", "where", "group", "having"}
 _WHEN_SELECTING = "Do that when you select from the recording."
@@ -77,6 +91,11 @@ def source_table(query: exp.Select) -> exp.Table:
     if clause is None or not isinstance(clause.this, exp.Table):
         raise NotRecordable("it reads from no source", "Name a bound topic, a table or a recording.")
     return clause.this
+
+
+def arguments_of(node: exp.Expr, *functions: str) -> list[exp.Expr]:
+    """Empty unless the node is a call of one of these."""
+    return node.expressions if isinstance(node, exp.Anonymous) and node.name.lower() in functions else []
 
 
 def shown(node: exp.Expr) -> str:

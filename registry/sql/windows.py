@@ -8,7 +8,8 @@ from sqlglot import exp
 from registry.errors import Refusal
 from registry.sql.engine import reason_of
 from registry.sql.plan import HOP, NotRecordable
-from registry.sql.shape import DIALECT, shown
+from registry.sql.shape import DIALECT, arguments_of, shown
+from registry.sql.text import literal
 
 START, END = "window_start", "window_end"
 MAX_HOPS = 100
@@ -72,16 +73,17 @@ def called_window(connection: duckdb.DuckDBPyConnection, call: WindowCall, time:
     if rest or not 1 <= hops <= MAX_HOPS:
         raise Refusal(f"The size of a HOP is 1 to {MAX_HOPS} times its slide, in the same kind of unit.")
     step = f"CAST({call.slide.sql(DIALECT)} AS INTERVAL)"
-    start = exp.DateBin(this=exp.cast(call.slide, "INTERVAL"), expression=time.copy())
+    start = exp.Anonymous(this="time_bucket", expressions=[exp.cast(call.slide, "INTERVAL"), time.copy()])
     return Window(time, start, step, f"({step} * {hops})", hops)
 
 
 def calendar_window(key: exp.Expr) -> Window | None:
     """The window that a key such as `date_trunc('month', t)` or `time_bucket(INTERVAL 1 DAY, t)` starts."""
-    if isinstance(key, exp.TimestampTrunc | exp.DateTrunc) and isinstance(key.unit, exp.Var | exp.Literal):
-        time, size = key.this, f"INTERVAL {exp.Literal.string(f'1 {key.unit.name.upper()}').sql(DIALECT)}"
-    elif isinstance(key, exp.DateBin) and not key.this.find(exp.Column):
-        time, size = key.expression, f"CAST({key.this.sql(DIALECT)} AS INTERVAL)"
+    truncation, bucket = arguments_of(key, "date_trunc", "datetrunc"), arguments_of(key, "time_bucket")
+    if truncation and truncation[0].is_string:
+        time, size = truncation[1], f"INTERVAL {literal(f'1 {truncation[0].name}')}"
+    elif bucket and not bucket[0].find(exp.Column):
+        time, size = bucket[1], f"CAST({bucket[0].sql(DIALECT)} AS INTERVAL)"
     else:
         return None
     return Window(time, key, size, size, zone=_zone_of(time))

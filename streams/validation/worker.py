@@ -4,9 +4,7 @@ Only committed offsets say where a partition stands: after any failure its lane 
 them. A lane that has failed commits apart from the others until it succeeds, so it holds no other back.
 """
 
-import hashlib
 import logging
-import socket
 import threading
 import time
 from collections import defaultdict
@@ -29,6 +27,7 @@ from streams.runner import Partition
 from streams.runner.membership import Membership
 from streams.runner.reader import Reader, Run
 from streams.runner.transactions import NotCommitted, Superseded, Transaction, Transactions
+from streams.runner.workers import started, worker_id
 from streams.validation.lanes import Lane, place
 from streams.validation.reports import Reports
 from streams.validation.routes import Route, Stalled
@@ -44,17 +43,12 @@ def run(settings: Settings, stop: threading.Event) -> None:
     kafka = settings.cluster()
     assert kafka, "processors are started only with Kafka"
     folder = settings.data_dir.resolve() / "validation"
-    place_id = hashlib.sha256(f"{socket.gethostname()} {folder}".encode(errors="replace")).hexdigest()[:16]
     log = KafkaLog(kafka)
     with closing(Replica(log, folder / "view", settings.skip_offset)) as replica:
         metrics.VIEWS["validation"] = replica
-        started = replica.start()
-        while not started.done():
-            if stop.wait(0.02):
-                return
-        replica.check_started()
-        with closing(Worker(kafka, log.admin, replica, place_id)) as worker:
-            worker.run(stop)
+        if started(replica, stop):
+            with closing(Worker(kafka, log.admin, replica, worker_id(folder))) as worker:
+                worker.run(stop)
 
 
 class Worker:

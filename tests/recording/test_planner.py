@@ -75,6 +75,8 @@ FOR_FLINK = {
     "SELECT median(id) FROM usage": "beyond count",
     "SELECT product(id) FROM usage": "beyond count",
     "SELECT id, fsum(amount) FROM usage GROUP BY id": "beyond count",
+    "SELECT id, median(id) FROM usage GROUP BY id": "beyond count",
+    "SELECT geomean(id) FROM usage": "geomean is beyond count",
     "SELECT max(id, 2) FROM usage": "more than one argument",
     "SELECT avg(used_at) FROM usage": "no number",
     "SELECT place, count(*) FROM usage GROUP BY place": "of type STRUCT",
