@@ -6,6 +6,7 @@ from itertools import islice
 from registry.access.principals import ADMIN, ANONYMOUS, GROUP, check_grantee, is_unverified
 from registry.access.tokens import TOKENS
 from registry.errors import NotFound, Refusal
+from registry.formats.dotted import canonical_pattern
 from registry.log.commits import Decision, Touched
 from registry.rights import KINDS, Kind, Permission, Privilege, Resource, Rights, unrestricted
 from registry.views.state import State
@@ -62,7 +63,7 @@ def resources_in(text: str) -> list[Resource]:
             f"{text[:60]!r} is not a resource.",
             f"A pattern has up to {MAX_PATTERN_CHARACTERS} printable characters.",
         )
-    return [Resource(kind, pattern)]
+    return [Resource(kind, canonical_pattern(pattern) if kind == "table" else pattern)]
 
 
 def grants_in(privilege: Privilege, resource: str, principal: str) -> list[Grant]:

@@ -124,8 +124,8 @@ def _parsed(data: bytes, where: str) -> Any:
         raise SetupError(f"{where} has more than {MAX_BYTES:,} bytes.", "Check --oidc-keys.")
     try:
         return json.loads(text.decode(data))
-    except (ValueError, RecursionError, SchemalogError):
-        raise SetupError(f"{where} is not JSON.", "Check --oidc-keys.") from None
+    except (ValueError, RecursionError, SchemalogError) as error:
+        raise SetupError(f"{where} is not JSON: {str(error).rstrip('.')}.", "Check --oidc-keys.") from None
 
 
 def _keys_in(document: Any) -> list[Key]:

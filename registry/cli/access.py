@@ -212,7 +212,7 @@ def _who(named: Mapping[str, Any]) -> str:
 
 def _what(touched: list[dict[str, Any]], wanted: str | None) -> str:
     def described(it: Mapping[str, Any]) -> str:
-        details = ", ".join(f"{name} {value}" for name, value in it["details"].items())
+        details = ", ".join(f"{name} {value}" for name, value in it["details"].items() if value is not None)
         return " ".join(filter(None, [it["kind"], it["name"], details and f"({details})"]))
 
     shown = sorted(touched, key=lambda it: it["name"] != wanted)[:MAX_TOUCHED_SHOWN]

@@ -1,8 +1,7 @@
 import re
+from itertools import product
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from registry.access import grants, tokens
 from registry.access.grants import grants_in, rights_of
@@ -10,8 +9,10 @@ from registry.rights import Denied, Permission, Privilege, Resource, Rights, unr
 from registry.views.state import Overlay
 
 READ, WRITE, ADMIN = Privilege
-NAMES, PATTERNS = st.text("ab.", max_size=5), st.text("ab.*", max_size=5)
-quickly = settings(max_examples=150, derandomize=True, database=None, deadline=None)
+
+
+def texts(letters, longest):
+    return ["".join(each) for length in range(longest + 1) for each in product(letters, repeat=length)]
 
 
 class Empty:
@@ -33,18 +34,17 @@ def state_with(*granted):
     return state
 
 
-@quickly
-@given(PATTERNS, NAMES)
-def test_a_star_is_any_text_and_nothing_else_is_special(pattern, name):
-    expected = re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), name)
-    assert reading(pattern).matches(name) == bool(expected)
+def test_a_star_is_any_text_and_nothing_else_is_special():
+    for pattern, name in product(texts("a.*", 5), texts("a.", 4)):
+        expected = re.fullmatch(pattern.replace(".", r"\.").replace("*", ".*"), name)
+        assert reading(pattern).matches(name) == bool(expected), (pattern, name)
 
 
-@quickly
-@given(PATTERNS, PATTERNS, NAMES)
-def test_a_pattern_that_matches_another_as_text_covers_its_names(held, granted, filler):
+def test_a_pattern_that_matches_another_as_text_covers_its_names():
     """What lets an admin of `held` grant `granted`."""
-    assert not reading(held).matches(granted) or reading(held).matches(granted.replace("*", filler))
+    for held, granted in product(map(reading, texts("ab*", 4)), texts("ab*", 4)):
+        if held.matches(granted):
+            assert all(held.matches(granted.replace("*", it)) for it in texts("ab", 2)), (held, granted)
 
 
 @pytest.mark.parametrize(
@@ -69,6 +69,11 @@ def test_a_privilege_includes_those_before_it_on_its_own_kind_only():
     assert [rights.allows(each, Resource("subject", "a")) for each in Privilege] == [True, True, False]
     with pytest.raises(Denied, match='"ann" has no read privilege on topic:a'):
         rights.require(READ, Resource("topic", "a"))
+
+
+def test_needless_backquotes_in_a_table_grant_change_nothing():
+    rights = rights_of(state_with((READ, "table:`lake`.`a.b`.*", "ann")), "ann")
+    assert rights.allows(READ, Resource("table", "lake.`a.b`.orders"))
 
 
 def test_only_admin_on_every_kind_is_an_admin():
