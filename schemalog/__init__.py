@@ -2,6 +2,7 @@
 
 from registry.client import Client
 from registry.client.http import ApiError, IncompatibleSchema
+from registry.client.mirror import Mirror, TableEvent
 from registry.client.schemas import Reference
 from registry.errors import SchemalogError, Unavailable
 from registry.formats.base import BadPayload, InvalidSchema
@@ -13,8 +14,10 @@ __all__ = [
     "Client",
     "IncompatibleSchema",
     "InvalidSchema",
+    "Mirror",
     "Reference",
     "SchemalogError",
+    "TableEvent",
     "Unavailable",
     "UnclearFile",
 ]

@@ -1,5 +1,6 @@
 """Who may see an alert, and how much of it. The API and webhooks both ask here."""
 
+from collections.abc import Callable, Set
 from typing import Any, TypeVar
 
 from registry.alerts import events
@@ -8,6 +9,7 @@ from registry.rights import Kind, Privilege, Resource, Rights
 from registry.visibility import HIDDEN, may_see, shown_reason
 
 A = TypeVar("A", bound=Alert)
+HiddenColumns = Callable[[str, str], Set[str]]  # takes a table's name and id
 
 # What an alert's `subject` names, by its type. Any other alert is for admins only.
 ABOUT: dict[str, Kind] = {
@@ -27,6 +29,8 @@ def resource_of(alert: Alert) -> Resource | None:
 
 
 def may_read(rights: Rights, alert: Alert) -> bool:
+    if getattr(alert.data, "scope", None) == "namespace":
+        return may_see(rights, "namespace", alert.subject)
     resource = resource_of(alert)
     if resource is None:
         return rights.is_admin
@@ -35,12 +39,13 @@ def may_read(rights: Rights, alert: Alert) -> bool:
     return rights.allows(Privilege.READ, resource)
 
 
-def redacted(rights: Rights, alert: A) -> A:
+def redacted(rights: Rights, alert: A, hidden: HiddenColumns) -> A:
     """An alert that the caller may read, less what it says of things that the caller may not."""
     if rights.is_admin:
         return alert
     data = alert.data.model_dump(exclude_none=True)
     _hide_impact(rights, data)
+    _hide_of_table(rights, alert, data, hidden)
     _hide_references(rights, alert, data)
     _hide_subjects(rights, alert, data)
     return alert.model_copy(update={"data": type(alert.data).model_validate(data)})
@@ -49,6 +54,18 @@ def redacted(rights: Rights, alert: A) -> A:
 def _hide_impact(rights: Rights, data: dict[str, Any]) -> None:
     if impact := data.get("impact"):
         data["impact"] = [each for each in impact if may_see(rights, each["kind"], each["name"])]
+
+
+def _hide_of_table(rights: Rights, alert: Alert, data: dict[str, Any], hidden: HiddenColumns) -> None:
+    """By today's column grants, whatever they were when the alert was raised."""
+    who, what = data.get("principal"), f'{data.get("scope")} "{alert.subject}"'
+    if "previous_name" in data and not may_see(rights, data["scope"], data["previous_name"]):
+        del data["previous_name"]
+        data["summary"] = events.one_line(f"{who} renamed {HIDDEN} to {what}")
+    if "table_id" in data and "diff" in data and (unseen := hidden(alert.subject, data["table_id"])):
+        data["diff"] = [each for each in data["diff"] if unseen.isdisjoint(each["columns"])]
+        data["summary"] = events.one_line(f"{who} added version {data['version']} to {what}")
+        data.pop("diff_omitted", None)
 
 
 def _hide_references(rights: Rights, alert: Alert, data: dict[str, Any]) -> None:

@@ -120,6 +120,9 @@ class FieldChange(Model):
     change: Literal["added", "removed", "changed"]
     before: FieldShape | None = None
     after: FieldShape | None = None
+    columns: tuple[str, ...] | None = (
+        None  # of a table: the one it is in, and those that one is computed from
+    )
 
 
 class ReaderConflict(Model):
@@ -132,7 +135,7 @@ class ReaderConflict(Model):
 
 
 class Affected(Model):
-    """A topic's `binding`, or a version of a `subject` that refers to what changed."""
+    """A topic's `binding`, a version of a `subject` that refers to what changed, or a following `table`."""
 
     kind: str
     name: str
@@ -140,9 +143,9 @@ class Affected(Model):
 
 
 class SchemaChanged(AlertData):
-    """One change to a subject, or a compatibility level that now promises less."""
+    """One change to a subject or a table, or a compatibility level that now promises less."""
 
-    action: Literal["created", "updated", "deleted", "disabled", "enabled", "loosened"]
+    action: Literal["created", "updated", "deleted", "disabled", "enabled", "loosened", "renamed"]
     principal: str
     revision: int
     version: int | None = None
@@ -160,7 +163,10 @@ class SchemaChanged(AlertData):
     conflicts: tuple[ReaderConflict, ...] | None = None
     impact: tuple[Affected, ...] = ()
     impact_truncated: bool | None = None
-    scope: Literal["subject", "context", "global"] | None = None
+    scope: Literal["subject", "context", "global", "table", "namespace"] | None = None
+    table_id: str | None = None
+    previous_name: str | None = None
+    also_changed: tuple[str, ...] | None = None  # of a table, beside its columns
     level: str | None = None
     previous_level: str | None = None
 

@@ -18,6 +18,7 @@ from registry.api.errors import HttpError, error_response
 from registry.api.forwarding import Forwarder
 from registry.api.front import Front
 from registry.api.gate import documented, gated
+from registry.api.sync import datasets
 from registry.api.v1 import (
     access,
     alert_schemas,
@@ -72,6 +73,7 @@ MODULES = (
     tables,
     partitions,
     routines,
+    datasets,
 )
 ROUTES = [route for module in MODULES for route in module.routes.table]
 

@@ -90,6 +90,17 @@ def resting_on(definition: Definition, gone: Collection[str]) -> set[str]:
     return found
 
 
+def supports(definition: Definition, name: str) -> set[str]:
+    """The column, and those that it is computed from, directly or not."""
+    expressions = {each.name: each.expression for each in definition.columns}
+    found, pending = {name}, [name]
+    while pending:
+        fresh = (mentioned(expressions.get(pending.pop())) & expressions.keys()) - found
+        found |= fresh
+        pending += fresh
+    return found
+
+
 def without(definition: Definition, gone: Collection[str]) -> Definition:
     """Without these columns and all that rests on them. A part of a key is no key, so that goes whole."""
     gone = resting_on(definition, gone)

@@ -8,7 +8,7 @@ from registry.catalog import columns
 from registry.catalog.access import resource
 from registry.catalog.entities import COLUMN_GRANTS, Definition, Strings, Table
 from registry.formats.dotted import Path, join
-from registry.rights import Denied, Privilege, Rights
+from registry.rights import Denied, Privilege, Resource, Rights
 from registry.views.state import State
 
 _LISTS_COLUMNS = re.compile(r"field|column|key|query|partition|schema|sql|sort|order|filter", re.IGNORECASE)
@@ -45,7 +45,16 @@ def groups_of(state: State, table_id: str) -> dict[str, tuple[str, ...]]:
 
 
 def sight(state: State, rights: Rights, table: Table) -> Sight:
-    groups, is_admin = groups_of(state, table.id), rights.allows(Privilege.ADMIN, resource(table.path))
+    return _sight(state, rights, resource(table.path), table.id)
+
+
+def hidden_columns(state: State, rights: Rights, name: str, table_id: str) -> frozenset[str]:
+    """For what outlives a table or its name, as an alert does."""
+    return _sight(state, rights, Resource("table", name), table_id).hidden
+
+
+def _sight(state: State, rights: Rights, table: Resource, table_id: str) -> Sight:
+    groups, is_admin = groups_of(state, table_id), rights.allows(Privilege.ADMIN, table)
     hidden = (name for name, allowed in groups.items() if not is_admin and rights.groups.isdisjoint(allowed))
     return Sight(groups, frozenset(hidden), is_admin)
 

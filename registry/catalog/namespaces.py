@@ -83,13 +83,12 @@ def rename(edit: Edit, path: Path, to: Path, if_version: int | None = None) -> D
 
 def drop(edit: Edit, path: Path, *, cascade: bool, if_version: int | None = None) -> Decision:
     found = _movable(edit, path, if_version)
-    if not cascade and any(
-        next(it.paths(edit.state, found.id), None) for it in (NAMESPACES, ENTRIES, ROUTINES)
-    ):
+    held = any(next(each.paths(edit.state, found.id), None) for each in (NAMESPACES, ENTRIES, ROUTINES))
+    if held and not cascade:
         raise NotEmpty(path)
     _vacate(edit, path, None)
     edit.erase(found.id)
-    return _decided(edit, path, found, "dropped")
+    return _decided(edit, path, found, "dropped", held_something=held)
 
 
 def born(edit: Edit, wanted: N) -> N:
@@ -156,8 +155,8 @@ def _vacate(edit: Edit, path: Path, to: Path | None) -> None:
     )
 
 
-def _decided(edit: Edit, path: Path, value: Namespace, result: str) -> Decision:
+def _decided(edit: Edit, path: Path, value: Namespace, result: str, **details: object) -> Decision:
     kind = "namespace" if path[1:] else "catalog"
-    edit.touch(kind, path, result)
+    edit.touch(kind, path, result, **details)
     outcome = {"result": result, "name": join(path), "id": value.id, "version": value.version}
     return edit.decision(f"{kind}.{result}", Done.model_validate(outcome))

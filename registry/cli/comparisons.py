@@ -15,6 +15,10 @@ Json = Mapping[str, Any]
 
 FORMATS = ("avro", "json-schema", "protobuf", "arrow", "columns", "sql", "duckdb")
 
+To = Annotated[
+    str, typer.Option(metavar="FORMAT", help=f"One of {', '.join(FORMATS)}.", autocompletion=lambda: FORMATS)
+]
+
 app = typer.Typer()
 
 
@@ -61,16 +65,16 @@ def diff(
 )
 def convert(
     name: AnyVersion,
-    to: Annotated[
-        str,
-        typer.Option(metavar="FORMAT", help=f"One of {', '.join(FORMATS)}.", autocompletion=lambda: FORMATS),
-    ],
+    to: To,
     url: options.Url = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Print a schema in any format; in its own, exactly as it was posted. Losses go to standard error."""
     with options.connect(url) as client:
-        converted = client.convert_schema(name, to)
+        print_conversion(client.convert_schema(name, to), as_json)
+
+
+def print_conversion(converted: Json, as_json: bool) -> None:
     if as_json:
         output.print_json(converted)
         return

@@ -10,6 +10,7 @@ from typer.core import TyperGroup
 from registry.cli import (
     access,
     alerts,
+    catalogs,
     dev,
     dlq,
     migrate,
@@ -19,6 +20,7 @@ from registry.cli import (
     serve,
     status,
     streams,
+    tables,
     validate,
 )
 from registry.errors import SchemalogError
@@ -58,6 +60,9 @@ app.add_typer(migrate.app)
 app.add_typer(recovery.app)
 app.add_typer(alerts.app)
 app.add_typer(dlq.app)
+app.add_typer(catalogs.catalog_app, name="catalog")
+app.add_typer(catalogs.namespace_app, name="namespace")
+app.add_typer(tables.app, name="table")
 app.add_typer(access.app)
 
 

@@ -11,6 +11,7 @@ from registry.client.changes import ChangeCalls
 from registry.client.dead_letters import DeadLetterCalls
 from registry.client.drift import DriftCalls
 from registry.client.http import Http
+from registry.client.mirror import MirrorCalls
 from registry.client.payloads import PayloadCalls
 from registry.client.schemas import SchemaCalls
 from registry.client.status import StatusCalls
@@ -26,6 +27,7 @@ class Client(
     ChangeCalls,
     DeadLetterCalls,
     DriftCalls,
+    MirrorCalls,
     PayloadCalls,
     SchemaCalls,
     SubjectCalls,

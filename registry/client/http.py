@@ -6,10 +6,10 @@ import re
 import secrets
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -21,6 +21,8 @@ DEFAULT_URL = "http://127.0.0.1:8081"
 RETRYABLE = {408, 429, 502, 503, 504}
 LONG_POLL_S = 20
 OUTAGE_PAUSE_S = 0.5
+
+T = TypeVar("T")
 
 logger = logging.getLogger("schemalog.client")
 
@@ -46,6 +48,19 @@ def segment(name: str) -> str:
         return quote(name, safe="") if name.strip(".") else name.replace(".", "%2E")
     except UnicodeEncodeError as error:
         raise _not_utf8(error) from None
+
+
+def waiting_out_outages(ask: Callable[[], T]) -> T:
+    """Warns of an outage once."""
+    warned = False
+    while True:
+        try:
+            return ask()
+        except Unavailable as error:
+            if not warned:
+                logger.warning("%s Still trying; nothing will be missed.", error.message)
+            warned = True
+            time.sleep(OUTAGE_PAUSE_S)
 
 
 class Http:
@@ -88,16 +103,12 @@ class Http:
             raise SetupError(f"{shown(response.url)} did not answer with JSON.", "Check the URL.") from None
 
     def long_poll(self, path: str, **params: object) -> Any:
-        """The next page of a feed, which may be empty. Waits out any outage, and warns of it once."""
-        warned = False
-        while True:
-            try:
-                return self.call("GET", path, wait=min(LONG_POLL_S, self.timeout_s / 2), **params)
-            except Unavailable as error:
-                if not warned:
-                    logger.warning("%s Still trying; nothing will be missed.", error.message)
-                warned = True
-                time.sleep(OUTAGE_PAUSE_S)
+        """The next page of a feed, which may be empty."""
+        return waiting_out_outages(lambda: self.call("GET", path, wait=self.long_poll_s, **params))
+
+    @property
+    def long_poll_s(self) -> float:
+        return min(LONG_POLL_S, self.timeout_s / 2)
 
     def ask_one(self, url: str, path: str, timeout_s: float) -> Any:
         """A GET of one node, with no retry and no failover."""

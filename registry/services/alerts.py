@@ -12,6 +12,7 @@ from registry.alerts import audience
 from registry.alerts.events import TYPE_PREFIX, TYPES
 from registry.alerts.feed import AlertFeed, AlertPage, ListedAlert, Selection, read_alert, read_page
 from registry.alerts.fold import Position
+from registry.catalog.hiding import hidden_columns
 from registry.errors import NotFound, Refusal, Unavailable
 from registry.log.commits import Caller
 from registry.log.replica import CATCH_UP_S
@@ -28,7 +29,7 @@ async def list_alerts(core: Core, caller: Caller, wanted: Selection, wait_s: flo
     await _catch_up(core, feed)
     while True:
         seen, rights = feed.fold.position, caller.rights
-        page = await asyncio.to_thread(_read, feed, rights, wanted)
+        page = await asyncio.to_thread(_read, core, feed, rights, wanted)
         if (caller := caller.now()).rights != rights:
             continue
         left_s = deadline - time.monotonic()
@@ -61,7 +62,7 @@ async def by_id(core: Core, caller: Caller, alert_id: str) -> ListedAlert:
         await _catch_up(core, feed)
         alert = find()
     if alert:
-        return audience.redacted(caller.rights, alert)
+        return _redacted(core, caller.rights, alert)
     if feed.follower.trouble:
         raise _behind(feed)
     raise NotFound(
@@ -115,14 +116,22 @@ async def _catch_up(core: Core, feed: AlertFeed) -> None:
             raise _behind(feed)
 
 
-def _read(feed: AlertFeed, rights: Rights, wanted: Selection) -> AlertPage:
+def _read(core: Core, feed: AlertFeed, rights: Rights, wanted: Selection) -> AlertPage:
     if not rights.is_admin:
         wanted = replace(wanted, readable=partial(audience.may_read, rights))
     with feed.view.lock:
         if not feed.fold.position.incarnation:
             raise _behind(feed)
         page = read_page(feed.view, feed.fold, wanted)
-    return page.model_copy(update={"alerts": [audience.redacted(rights, each) for each in page.alerts]})
+    return page.model_copy(update={"alerts": [_redacted(core, rights, each) for each in page.alerts]})
+
+
+def _redacted(core: Core, rights: Rights, alert: ListedAlert) -> ListedAlert:
+    def hidden(name: str, table_id: str) -> frozenset[str]:
+        with core.replica.read() as state:
+            return hidden_columns(state, rights, name, table_id)
+
+    return audience.redacted(rights, alert, hidden)
 
 
 def _behind(feed: AlertFeed) -> Unavailable:

@@ -1,6 +1,7 @@
 """The change feed: every commit, in order, for as long as the log has existed."""
 
 import asyncio
+import hashlib
 import time
 from functools import partial
 from itertools import islice
@@ -8,6 +9,7 @@ from itertools import islice
 from registry.errors import Refusal
 from registry.log.commits import CHANGES, Caller, Change, Touched
 from registry.rights import Rights
+from registry.services.catalog.feed import in_tables
 from registry.services.core import Core
 from registry.views.state import State
 from registry.views.table import Model
@@ -26,9 +28,19 @@ class ChangePage(Model):
     revision: int  # the newest that the answering node has
     next_since: int
     changes: list[Change]
+    rights_digest: str  # differs once the caller may see other things, which no change may tell
 
 
-async def changes_since(core: Core, caller: Caller, since: int, limit: int, wait_s: float) -> ChangePage:
+async def changes_since(
+    core: Core,
+    caller: Caller,
+    since: int,
+    limit: int,
+    wait_s: float,
+    *,
+    tables: bool = False,
+    rights_digest: str | None = None,
+) -> ChangePage:
     """Only those that the caller may see. `next_since` moves past the others."""
     await core.reach(since)
     if since > core.replica.head.revision:
@@ -41,11 +53,12 @@ async def changes_since(core: Core, caller: Caller, since: int, limit: int, wait
     deadline, start = time.monotonic() + wait_s, since
     changes: list[Change] = []
     while True:
-        page = await core.read(partial(_page, core, caller, since, limit - len(changes)))
+        page = await core.read(partial(_page, core, caller, since, limit - len(changes), tables))
         since, left_s = page.next_since, deadline - time.monotonic()
         changes += page.changes
         at_end, full = since >= page.revision, len(changes) == limit or since - start >= MAX_PASSED_OVER
-        if full or (at_end and (changes or left_s <= 0)) or core.closing.done():
+        is_news = changes or rights_digest not in (None, page.rights_digest)
+        if full or (at_end and (is_news or left_s <= 0)) or core.closing.done():
             return page.model_copy(update={"changes": changes})
         await (core.long_poll(core.replica.reached(since + 1), left_s) if at_end else asyncio.sleep(0))
 
@@ -66,13 +79,19 @@ def _trimmed(rights: Rights, touched: Touched) -> Touched:
     return touched.model_copy(update={"details": touched.details | {"subjects": seen}})
 
 
-def _page(core: Core, caller: Caller, since: int, limit: int, state: State) -> ChangePage:
+def _page(core: Core, caller: Caller, since: int, limit: int, tables: bool, state: State) -> ChangePage:
     rights = caller.now().rights  # of this very state, so nothing after a revocation is shown
     head, changes = core.replica.head, list[Change]()
     for change in islice(CHANGES.scan(state, after=since), AT_A_TIME):
         since = change.revision
-        if shown := shown_to(rights, change):
+        wanted = in_tables(state, change) if tables else change
+        if wanted and (shown := shown_to(rights, wanted)):
             changes.append(shown)
         if len(changes) == limit:
             break
-    return ChangePage(log_id=head.log_id, revision=head.revision, next_since=since, changes=changes)
+    digest = hashlib.sha256(ascii((sorted(rights.groups), sorted(rights.permissions))).encode()).hexdigest()[
+        :16
+    ]
+    return ChangePage(
+        log_id=head.log_id, revision=head.revision, next_since=since, changes=changes, rights_digest=digest
+    )

@@ -9,13 +9,11 @@ from registry.alerts.events import (
     MAX_NAME_CHARS,
     Alert,
     FieldChange,
-    FieldShape,
     ReaderConflict,
     SchemaChanged,
     clip,
 )
 from registry.errors import SchemalogError
-from registry.formats.base import Field
 from registry.formats.diff import diff as diff_fields
 from registry.log.commits import CHANGES, Change
 from registry.subjects import names
@@ -25,15 +23,14 @@ from registry.subjects.entities import VERSIONS, Version
 from registry.subjects.reads import Subjects
 from registry.views.state import State
 from registry.views.table import Model
-from streams.alerting import impact
+from streams.alerting import impact, tables
+from streams.alerting.diffs import MAX_DIFF_FIELDS, field_change, in_words
 from streams.alerting.imports import Import, is_import
 
-MAX_DIFF_FIELDS = 100
 MAX_VERSIONS = 1000
 MAX_REFERENCES = 20
 MAX_CONFLICTS = 10  # for each kind of reader
 DEFAULT_SCOPE = ":.:"
-NAMED_IN_SUMMARY = 5
 
 logger = logging.getLogger("schemalog.alerting")
 
@@ -62,6 +59,13 @@ def announced_up_to(last: LogPosition, log_id: str, state: State) -> int:
 def alerts_for(change: Change, state: State, source: str) -> Iterator[Alert]:
     """`state` may be later than the change, and so may have lost the versions that it names."""
     for index, touched in enumerate(() if is_import(change) else change.touched):
+        alert_id = events.stable_id(change.hash, index)
+        if touched.kind in tables.KINDS:
+            if told := tables.about(change, touched, state):
+                yield events.new_alert(
+                    source, alert_id, events.SCHEMA_CHANGED, touched.name, change.time_ms, told
+                )
+            continue
         if touched.kind == "config" and impact.loosens(touched.details):
             data = _loosened(change, touched.name, touched.details)
         elif touched.kind != "subject":
@@ -74,7 +78,6 @@ def alerts_for(change: Change, state: State, source: str) -> Iterator[Alert]:
             data = _registered(change, touched.name, touched.details, state)
         else:
             continue
-        alert_id = events.stable_id(change.hash, index)
         data, about = impact.added_to(data, touched.name, state), touched.name or DEFAULT_SCOPE
         yield events.new_alert(source, alert_id, events.SCHEMA_CHANGED, about, change.time_ms, data)
 
@@ -113,7 +116,7 @@ def _registered(change: Change, subject: str, details: Mapping[str, Any], state:
         did += f", which breaks {' and '.join(dict.fromkeys(each.readers for each in conflicts))} readers"
     harmless = not (breaking or conflicts) and all(field.change == "added" for field in diff or ())
     return SchemaChanged(
-        summary=events.one_line(f"{change.principal} {did}{_in_words(diff)}"),
+        summary=events.one_line(f"{change.principal} {did}{in_words(diff)}"),
         severity="info" if harmless else "warning",
         action="updated" if previous else "created",
         principal=clip(change.principal),
@@ -212,27 +215,4 @@ def _conflicts(subjects: Subjects, old: Version, new: Version) -> Iterator[Reade
 def _diff(subjects: Subjects, old: Version, new: Version) -> list[FieldChange]:
     schemas = parse_stored(subjects, old), parse_stored(subjects, new)
     found = diff_fields(*schemas, as_columns=old.column_rules or new.column_rules)
-    return [
-        FieldChange(
-            path=clip(each.path, MAX_NAME_CHARS),
-            change=each.change,
-            before=_shape(each.before),
-            after=_shape(each.after),
-        )
-        for each in found
-    ]
-
-
-def _shape(field: Field | None) -> FieldShape | None:
-    if field is None:
-        return None
-    default = field.default and clip(field.default, MAX_NAME_CHARS)
-    return FieldShape(type=clip(field.type, MAX_NAME_CHARS), required=field.required, default=default)
-
-
-def _in_words(diff: list[FieldChange] | None) -> str:
-    if diff is None:
-        return ""
-    named = ", ".join(f"{field.change} {field.path}" for field in diff[:NAMED_IN_SUMMARY])
-    others = len(diff) - NAMED_IN_SUMMARY
-    return f": {named or 'no field changed'}" + (f" and {others:,} more" if others > 0 else "")
+    return [field_change(each) for each in found]

@@ -1,5 +1,6 @@
 """What a change reaches, read from the `uses` keys as they are now. The work for one alert is bounded."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
@@ -14,6 +15,8 @@ from registry.views.uses import Use, users_of
 
 MAX_AFFECTED = 50
 MAX_LOOKED_AT = 1000
+
+_CALLED = {"binding": "topic", "subject": "referring schema"}
 
 
 def levels(details: Mapping[str, Any]) -> tuple[str, str]:
@@ -34,9 +37,8 @@ def added_to(data: SchemaChanged, name: str, state: State) -> SchemaChanged:
     if not live:
         return data
     truncated = len(live) > MAX_AFFECTED or len(uses) == MAX_LOOKED_AT
-    topics = sum(use.kind == "binding" for use in live)
-    counts = {"topic": topics, "referring schema": len(live) - topics}
-    told = " and ".join(f"{count:,} {what}{'s' * (count > 1)}" for what, count in counts.items() if count)
+    counts = Counter(_CALLED.get(use.kind, use.kind) for use in sorted(live, key=lambda use: use.kind))
+    told = " and ".join(f"{count:,} {what}{'s' * (count > 1)}" for what, count in counts.items())
     affected = (
         Affected(kind=use.kind, name=clip(use.name, MAX_NAME_CHARS), version=use.version)
         for use in live[:MAX_AFFECTED]

@@ -5,6 +5,7 @@ import logging
 import random
 import time
 from collections.abc import Callable
+from functools import partial
 
 from registry.alerts import audience
 from registry.alerts.events import TYPE_PREFIX, Alert, AlertData, new_alert
@@ -12,6 +13,7 @@ from registry.alerts.feed import AlertFeed, Selection, read_alert, read_page
 from registry.alerts.ledger import ANSWERS, FAILURES, ORDERS, Account, Answer, Ledger, Progress, catch_up
 from registry.alerts.mutes import is_muted
 from registry.alerts.subscriptions import SUBSCRIPTIONS, Subscription
+from registry.catalog.hiding import hidden_columns
 from registry.errors import SchemalogError, Unavailable
 from registry.log.replica import Replica
 from registry.log.secrets import SecretBox
@@ -86,7 +88,10 @@ class Courier:
         with self._replica.read() as state:
             rights = owner_rights(state, subscription, _now_ms())
             wanted = (it for it in page.alerts if subscription.wants(it) and audience.may_read(rights, it))
-            alert = next((audience.redacted(rights, it) for it in wanted if not is_muted(state, it)), None)
+            hidden = partial(hidden_columns, state, rights)
+            alert = next(
+                (audience.redacted(rights, it, hidden) for it in wanted if not is_muted(state, it)), None
+            )
         if alert is None:
             if page.cursor == progress.cursor:
                 return []
@@ -116,12 +121,14 @@ class Courier:
         alert = await asyncio.to_thread(read_alert, self._feed.view, self._feed.fold, alert_id)
         with self._replica.read() as state:
             rights = owner_rights(state, subscription, _now_ms())
+            if alert and audience.may_read(rights, alert):
+                alert = audience.redacted(rights, alert, partial(hidden_columns, state, rights))
         if alert is None:
             reply = Reply("The alert is no longer kept.")
         elif not audience.may_read(rights, alert):
             reply = Reply(f'"{subscription.owner}" may no longer read the alert.')
         else:
-            reply = await self._send(subscription, audience.redacted(rights, alert))
+            reply = await self._send(subscription, alert)
         if reply.error is None:
             return [FAILURES.delete(subscription.id, alert_id), done]
         again = failure.model_copy(update={"tries": failure.tries + 1, "error": reply.error})

@@ -80,9 +80,9 @@ def test_an_alerts_diff_needs_the_references_too(node, http):
     register(http, "told", INVOICE, references=refers_to("shut-cents"))
     view = node.core.replica.view
     [alert] = alerts_for(next(CHANGES.scan(view, reverse=True)), view, "/test")
-    assert audience.redacted(reading("told", "shut-*"), alert) == alert
+    assert audience.redacted(reading("told", "shut-*"), alert, hidden=None) == alert
     assert b"hush_cents" in alert.encode()
-    shown = audience.redacted(reading("told"), alert)
+    shown = audience.redacted(reading("told"), alert, hidden=None)
     assert (b"hush" in shown.encode(), b"shut" in shown.encode(), shown.data.version) == (False, False, 2)
 
 

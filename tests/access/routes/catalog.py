@@ -37,6 +37,10 @@ a_catalog, a_namespace = fresh("/v1/catalogs"), fresh("/v1/namespaces", "team_c.
 a_table, a_function = fresh("/v1/tables", "team_c.ns."), fresh("/v1/routines/function", "team_c.ns.")
 
 CASES = [
+    Case("GET /api/databases", STRANGER, shows="team_c.ns", hides="hush_c"),
+    Case("POST /api/datasets", READER, {"db": "team_c.ns"}, shows="team_c.ns.t"),
+    Case("POST /api/datasets/team_c.ns.t", READER, shows="team_id"),
+    Case("GET /v1/changes?tables=true&limit=1000", STRANGER, shows="team_c.ns.t", hides="hush_c"),
     Case("GET /v1/catalogs", STRANGER, shows="team_c", hides="hush_c"),
     Case("POST /v1/catalogs", STEWARD, {"name": "$it"}, before=a_name),
     Case("GET /v1/catalogs/team_c", READER, shows="generic"),

@@ -1,0 +1,1 @@
+"""The sync API for governance tools, in the shape that Okera's clients use."""

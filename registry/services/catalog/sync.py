@@ -1,0 +1,87 @@
+"""What governance tools poll: databases, their datasets, and one dataset's columns."""
+
+import asyncio
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from registry.catalog import access
+from registry.catalog.entities import DEFAULT
+from registry.catalog.errors import NamespaceNotFound, TableNotFound
+from registry.catalog.reads import Tree
+from registry.formats import dotted
+from registry.formats.dotted import InvalidName, Path, join
+from registry.log.commits import Caller
+from registry.rights import Privilege
+from registry.services.catalog import tables
+from registry.services.catalog.datasets import Dataset, schema_of
+from registry.services.catalog.namespaces import below
+from registry.services.catalog.providers import contents_of
+from registry.services.core import Core
+
+MAX_READINGS = 32  # of a name whose dots are not in backquotes
+
+
+async def databases(core: Core, caller: Caller) -> list[str]:
+    catalogs, found = await _catalogs(core, caller), []
+    for catalog in sorted(catalogs, key=lambda name: (name != DEFAULT, name)):
+        contents = await contents_of(core, caller, (catalog,))
+        found += [_db(path, catalogs) async for path, _ in below(contents, (catalog,))]
+    return found
+
+
+async def datasets(core: Core, caller: Caller, db: str) -> list[Dataset]:
+    catalogs = await _catalogs(core, caller)
+    readings = list(_namespaces(db, catalogs)) or [(DEFAULT, *dotted.split(db))]
+    for path in (each for each in readings if access.may_see(caller.rights, each)):
+        with suppress(NamespaceNotFound):
+            contents, name, found = await contents_of(core, caller, path), _db(path, catalogs), []
+            async for page in tables.pages(contents, path):
+                found += [Dataset.of(name, table) for table, _ in await tables.all_seen(contents, page)]
+            return found
+    access.require_sight(caller.rights, readings[0])
+    raise NamespaceNotFound(readings[0])
+
+
+async def dataset(core: Core, caller: Caller, name: str) -> Dataset:
+    catalogs = await _catalogs(core, caller)
+    if not (readings := list(dict.fromkeys(islice(_tables(name, catalogs), MAX_READINGS)))):
+        raise InvalidName(f"{name[:200]!r} is no name of a dataset.", "Write it as DB.NAME.")
+    for path in (each for each in readings if caller.rights.allows(Privilege.READ, access.resource(each))):
+        with suppress(TableNotFound, NamespaceNotFound):
+            table, view = await tables.seen(await contents_of(core, caller, path), path)
+            schema = await asyncio.to_thread(schema_of, table.definition, view)
+            return Dataset.of(_db(path[:-1], catalogs), table, schema)
+    caller.rights.require(Privilege.READ, access.resource(readings[0]))
+    raise TableNotFound(readings[0])
+
+
+async def _catalogs(core: Core, caller: Caller) -> set[str]:
+    await core.catch_up_if_possible()
+    found = await core.read(lambda state: Tree(state).catalogs())
+    return {each.name for each in found if access.may_see(caller.rights, (each.name,))}
+
+
+def _db(path: Path, catalogs: Collection[str]) -> str:
+    """`default` is spelled out only before a nested namespace that would pass for another catalog's."""
+    is_bare = path[0] == DEFAULT and (len(path) == 2 or path[1] not in catalogs)
+    return join(path[1:] if is_bare else path)
+
+
+def _namespaces(db: str, catalogs: Collection[str]) -> Iterator[Path]:
+    """What a database's name may mean. Tools that know nothing of backquotes send the bare text."""
+    with suppress(InvalidName):
+        parts = dotted.split(db)
+        yield parts if parts[1:] and parts[0] in catalogs else (DEFAULT, *parts)
+    with suppress(InvalidName):
+        yield dotted.checked((DEFAULT, db))
+
+
+def _tables(name: str, catalogs: Collection[str]) -> Iterator[Path]:
+    with suppress(InvalidName):
+        *db, last = dotted.split(name)
+        yield from ((*path, last) for path in islice(_namespaces(join(db), catalogs), 1))
+    for position in islice((at for at, character in enumerate(name) if character == "."), MAX_READINGS):
+        for path in _namespaces(name[:position], catalogs):
+            with suppress(InvalidName):
+                yield dotted.checked((*path, name[position + 1 :]))
