@@ -117,6 +117,17 @@ def lost(before: Definition, after: Definition) -> set[str]:
     return {each.name for each in before.columns} - {each.name for each in after.columns}
 
 
+def without_misfits(before: Definition, after: Definition) -> Definition:
+    """Without what an engine built on a column whose type has changed since. Only it could check that."""
+    types = {each.name: walk.with_null(each.type) for each in before.columns}
+    changed = {it.name for it in after.columns if types.get(it.name) not in (None, walk.with_null(it.type))}
+    stale = resting_on(after, changed) - changed
+    after = without(after, stale) if stale else after
+    return after.model_copy(
+        update={"engine": tuple(it for it in after.engine if changed.isdisjoint(it.columns))}
+    )
+
+
 def diff(old: Definition, new: Definition) -> list[tuple[str, FieldDiff]]:
     """Each change with the column that it is in."""
     before, after = _fields(old), _fields(new)

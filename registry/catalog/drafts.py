@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
+from pydantic_core import from_json, to_json
 
 from registry.catalog import columns, secrets
-from registry.catalog.entities import Column, Definition, Described, EnginePart, TableKind
+from registry.catalog.entities import Column, Definition, Described, EnginePart, Strings, TableKind
 from registry.catalog.errors import InvalidTable
 from registry.formats import json_text
 from registry.formats.base import InvalidSchema
@@ -24,6 +25,16 @@ D = TypeVar("D", bound=Described)
 
 class Draft(Model):
     model_config = ConfigDict(extra="forbid")  # a misspelled field must not pass for its default
+
+    @model_validator(mode="before")
+    @classmethod
+    def _can_be_stored(cls, given: Any) -> Any:
+        """What is stored nests a little deeper than what was sent."""
+        try:
+            from_json(to_json([[[[given]]]]), allow_inf_nan=False)
+        except ValueError:
+            raise ValueError("it cannot be stored: it nests too deeply, or holds NaN or broken Unicode") from None
+        return given
 
     def gives(self, name: str) -> bool:
         return name in self.model_fields_set
@@ -85,7 +96,7 @@ def described(box: SecretBox, before: D, draft: DescribedDraft, *, replace: bool
     return before.model_copy(update=update)
 
 
-def strings(box: SecretBox, before: Any, given: Mapping[str, str | None], *, replace: bool) -> Any:
+def strings(box: SecretBox, before: Strings, given: Mapping[str, str | None], *, replace: bool) -> Strings:
     if replace:
         return secrets.sealed(
             box, {name: value for name, value in given.items() if value is not None}, before
@@ -119,7 +130,7 @@ def applied(
         after = _edited(before, after, draft)
     if draft.gives("primary_key"):
         after = after.model_copy(update={"primary_key": draft.primary_key})
-    return _without_orphans(before, after, cascade=isinstance(draft, TableChange) and draft.cascade)
+    return _without_orphans(before, after, draft, replace=replace)
 
 
 def checked(definition: Definition) -> Definition:
@@ -187,16 +198,19 @@ def _edited(before: Definition, after: Definition, change: TableChange) -> Defin
     return after.model_copy(update=update)
 
 
-def _without_orphans(before: Definition, after: Definition, *, cascade: bool) -> Definition:
-    gone = columns.lost(before, after)
-    pruned = columns.without(after, gone) if gone else after
-    if pruned == after or cascade:
+def _without_orphans(
+    before: Definition, after: Definition, draft: TableDraft, *, replace: bool
+) -> Definition:
+    pruned = columns.without(after, columns.lost(before, after))
+    if not ((replace and draft.gives("columns")) or draft.gives("engine")):  # else the engine itself speaks
+        pruned = columns.without_misfits(before, pruned)
+    if pruned == after or (isinstance(draft, TableChange) and draft.cascade):
         return pruned
     orphans = [f'the computed column "{name}"' for name in sorted(columns.lost(after, pruned))]
-    orphans += [f"the {part.kind}" for part in after.engine if not gone.isdisjoint(part.columns)]
+    orphans += [f"the {part.kind}" for part in after.engine[:100] if part not in pruned.engine]
     orphans += ["the primary key"] * (pruned.primary_key != after.primary_key)
     orphans += ["the partitioning"] * (pruned.partition_by != after.partition_by)
     raise InvalidTable(
-        f"{', '.join(sorted(gone)[:10])} cannot go while this rests on it: {', '.join(orphans[:10])}.",
+        f"This rests on a column that would go, or change its name or type: {', '.join(orphans[:10])}.",
         "Change that too, or pass --cascade to drop it.",
     )

@@ -10,6 +10,7 @@ from registry.api.routes import Policy, Routes, TheCaller, TheCore
 from registry.api.v1.catalogs import WithSecrets
 from registry.api.v1.subjects import Limit
 from registry.api.v1.tables import TABLE
+from registry.catalog.drafts import Draft
 from registry.catalog.entities import Done, Statistics
 from registry.catalog.errors import InvalidPartition
 from registry.services.catalog import partitions
@@ -27,8 +28,8 @@ class NewPartition(PartitionDraft):
     spec: dict[str, str]
 
 
-class NewStatistics(Statistics):
-    model_config = ConfigDict(extra="forbid")
+class NewStatistics(Statistics, Draft):
+    pass
 
 
 def _spec(text: str) -> dict[str, str]:

@@ -70,11 +70,10 @@ def check_unchanged(path: Path, before: Definition, after: Definition) -> None:
 
 
 def at(definition: Definition, subjects: Subjects, version: Version) -> Definition:
-    """Nobody can be asked here, so what rested on a column that the subject has lost goes with it."""
+    """Nobody can be asked here, so what rested on a column that the subject has lost or retyped is dropped."""
     after = columns.retyped(definition, type_of(subjects, version))
-    return columns.without(after, columns.lost(definition, after)).model_copy(
-        update={"follows": followed(version)}
-    )
+    after = columns.without_misfits(definition, columns.without(after, columns.lost(definition, after)))
+    return after.model_copy(update={"follows": followed(version)})
 
 
 def _follows(path: Path, follows: Followed) -> InvalidTable:
