@@ -33,7 +33,9 @@ class Draft(Model):
         try:
             from_json(to_json([[[[given]]]]), allow_inf_nan=False)
         except ValueError:
-            raise ValueError("it cannot be stored: it nests too deeply, or holds NaN or broken Unicode") from None
+            raise ValueError(
+                "it cannot be stored: it nests too deeply, or holds NaN or broken Unicode"
+            ) from None
         return given
 
     def gives(self, name: str) -> bool:

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import msgspec
 from fastapi import Query
-from pydantic import ConfigDict
 
 from registry.api.routes import Policy, Routes, TheCaller, TheCore
 from registry.api.v1.catalogs import WithSecrets

@@ -120,6 +120,9 @@ class LogContents(Contents):
         after = drafts.applied(self.core.box, start, draft, source, replace=replace)
         if follows and source is None:
             following.check_unchanged(path, before, after)
+        if not follows:  # then the primary key alone says what the key is
+            unkeyed = tuple(each.model_copy(update={"key": False}) for each in after.columns)
+            after = after.model_copy(update={"columns": unkeyed})
         return after.model_copy(update={"follows": follows})
 
 
