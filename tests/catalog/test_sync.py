@@ -15,10 +15,17 @@ def test_the_shape_is_okeras(node, admin, ns, unique):
     admin.create_table(f"{ns}.t", **ORDERS | {"options": options}, properties={"tier": "gold"})
     table = admin.table(f"{ns}.t")
     listed = {
-        "id": f"{unique}.t", "name": "t", "db": unique, "owner": "system:admin", "description": "Orders.",
+        "id": f"{unique}.t",
+        "name": "t",
+        "db": unique,
+        "owner": "system:admin",
+        "description": "Orders.",
         **{name: table[name] for name in ("created_time", "last_ddl_time")},
         **dict.fromkeys(("storage_url", "base_dataset", "view_string", "scan_rest_endpoint", "hive_ql")),
-        "primary_storage": "JDBC", "projection": None, "filters": None, "schema": None,
+        "primary_storage": "JDBC",
+        "projection": None,
+        "filters": None,
+        "schema": None,
     }
     assert node.http.post("/api/datasets", content=f'{{"db": "{unique}"}}').json() == {"datasets": [listed]}
     types = {

@@ -70,7 +70,7 @@ def check_unchanged(path: Path, before: Definition, after: Definition) -> None:
 
 
 def at(definition: Definition, subjects: Subjects, version: Version) -> Definition:
-    """Nobody can be asked here, so what rested on a column that the subject has lost or retyped is dropped."""
+    """Nobody can be asked, so what rested on a column that the subject has lost or retyped is dropped."""
     after = columns.retyped(definition, type_of(subjects, version))
     after = columns.without_misfits(definition, columns.without(after, columns.lost(definition, after)))
     return after.model_copy(update={"follows": followed(version)})
