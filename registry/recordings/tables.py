@@ -1,0 +1,32 @@
+"""What the log holds about a SQL table, and about the names that tables and recordings share."""
+
+from typing import Literal
+
+from registry.recordings.entities import Output
+from registry.views.table import Model, Table
+
+OwnKind = Literal["table", "recording"]
+
+
+class SqlTable(Model):
+    """Its topic has one partition, so a statement's rows appear together and in order."""
+
+    name: str
+    id: str  # new each time a name is taken
+    definition: str  # the columns and constraints, as written
+    defaults: dict[str, str]  # as SQL
+    has_unique: bool  # other than the primary key
+    rows: Output
+    time_ms: int
+
+
+class Claim(Model):
+    """A name that is taken. Topics are made and deleted outside the log, so it lasts from before to after."""
+
+    name: str
+    kind: OwnKind
+    topics: dict[str, str]  # the id of each, or nothing before it is made
+
+
+SQL_TABLES = Table("sql-table", SqlTable)  # name
+CLAIMS = Table("sql-name", Claim)  # the name in lower case, since SQL ignores case

@@ -1,0 +1,85 @@
+"""The statements that a script may hold."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Path = tuple[str, ...]  # a name as its dotted parts
+Kind = Literal["source", "table", "recording"]
+
+_SHOWN_CHARS = 60
+
+
+@dataclass(frozen=True)
+class References:
+    """The names that a statement reads. They decide only what is loaded, and so grant nothing."""
+
+    paths: tuple[Path, ...] = ()
+    are_guesses: bool = False  # then some may be no tables at all
+
+
+@dataclass(frozen=True)
+class Query:
+    references: References
+
+
+@dataclass(frozen=True)
+class Show:
+    kind: Kind
+
+
+@dataclass(frozen=True)
+class Describe:
+    name: str
+    kind: Kind | None
+
+
+@dataclass(frozen=True)
+class Change:
+    verb: str  # INSERT, UPDATE, DELETE or MERGE
+    table: str
+    references: References
+    returns_rows: bool
+
+
+@dataclass(frozen=True)
+class CreateTable:
+    name: str
+    definition: str  # the columns and constraints, in their parentheses
+    if_not_exists: bool
+
+
+@dataclass(frozen=True)
+class CreateRecording:
+    name: str
+    query: str
+    if_not_exists: bool
+    options: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Drop:
+    kind: Literal["table", "recording"]
+    name: str
+    if_exists: bool
+
+
+Reading = Query | Show | Describe
+Writing = Change | CreateTable | CreateRecording | Drop
+
+
+@dataclass(frozen=True)
+class Place:
+    number: int  # from 1
+    line: int
+    text: str
+
+    def __str__(self) -> str:
+        words = " ".join(self.text[: 4 * _SHOWN_CHARS].split())
+        shown = words if len(words) <= _SHOWN_CHARS else f"{words[:_SHOWN_CHARS]}..."
+        return f"Statement {self.number} at line {self.line} ({shown})"
+
+
+@dataclass(frozen=True)
+class Statement:
+    place: Place
+    action: Reading | Writing
