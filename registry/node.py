@@ -23,6 +23,7 @@ from registry.log.secrets import SecretBox, WrongSecretKey, key_in_folder
 from registry.log.writer import Surroundings, Writer
 from registry.services.catalog import consequences
 from registry.services.core import Core
+from registry.services.sql.runtime import SqlRuntime
 from registry.services.watch import Watch
 from registry.settings import KAFKA_VIEW, LOCAL_LOG, LOCAL_VIEW, Settings
 
@@ -61,6 +62,10 @@ class Node:
             admin = log.admin if isinstance(log, KafkaLog) else None
             self.core = Core(log, replica, writer, secret_box(settings), settings.cluster(), admin)
             self.core.trust, self.core.consequences = trust, consequences.added_to
+            self.core.sql = SqlRuntime(
+                settings.data_dir / "sql", settings.sql_memory_mb, settings.sql_timeout_s
+            )
+            resources.callback(self.core.sql.close)
             if self.core.kafka:
                 self.core.alerts = AlertFeed(self.core.kafka, settings.data_dir / "alerts-view")
                 resources.callback(self.core.alerts.close)

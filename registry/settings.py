@@ -44,6 +44,8 @@ class Settings(BaseSettings):
     oidc_principal_claim: str = "sub"
     oidc_groups_claim: str = "groups"
     skip_offset: Annotated[frozenset[int], NoDecode] = frozenset()
+    sql_memory_mb: int = Field(512, ge=64)
+    sql_timeout_s: float = Field(30, gt=0, le=90)
     alert_payload_text: bool = True
     webhook_allow: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = ()
     log_level: Literal["debug", "info", "warning", "error"] = "info"

@@ -17,6 +17,8 @@ RESOURCES: dict[str, Resource] = {
     "mode": Resource("subject", "{}"),
     "context": Resource("subject", ":{}:"),
     "binding": Resource("topic", "{}"),
+    "recording": Resource("topic", "{}"),
+    "sql_table": Resource("topic", "{}"),
     "table": Resource("table", "{}"),
     "partition": Resource("table", "{}"),
     "statistics": Resource("table", "{}"),

@@ -24,12 +24,14 @@ from registry.log.group import RecordTooLarge
 from registry.log.secrets import WrongSecretKey
 from registry.log.writer import NotWriter
 from registry.payloads.files.model import UnclearFile
+from registry.recordings import errors as recordings
 from registry.repair import errors as repair
 from registry.rights import Denied
 from registry.services.access import SignInOff, TokenAlreadyMade
 from registry.services.changes import FutureRevision
 from registry.services.core import NeedsKafka
 from registry.services.drift import NothingProposed
+from registry.sql.text import BadStatement, OverLimit
 from registry.subjects import errors as subjects
 from registry.subjects.accepting import ProposalOutdated
 from registry.subjects.compatibility import Incompatible
@@ -58,6 +60,13 @@ CODES: dict[type[SchemalogError], tuple[int, str]] = {
     subjects.ConfigNotSet: (40408, "config_not_set"),
     subjects.ModeNotSet: (40409, "mode_not_set"),
     bindings.BindingNotFound: (404, "binding_not_found"),
+    bindings.BindingInUse: (409, "still_used"),
+    recordings.NoSuchRelation: (404, "relation_not_found"),
+    recordings.NameTaken: (409, "name_taken"),
+    recordings.HasDependents: (409, "still_used"),
+    recordings.NotCaughtUp: (409, "not_caught_up"),
+    BadStatement: (422, "bad_statement"),
+    OverLimit: (422, "over_limit"),
     bindings.OutputTaken: (409, "output_taken"),
     bindings.InvalidBinding: (422, "invalid_binding"),
     catalog.CatalogNotFound: (404, "catalog_not_found"),

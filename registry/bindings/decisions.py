@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from registry.bindings.entities import BINDINGS, CLAIMS, Admitted, Binding, Claim, Output, Role
-from registry.bindings.errors import BindingNotFound, InvalidBinding, OutputTaken
+from registry.bindings.errors import BindingInUse, BindingNotFound, InvalidBinding, OutputTaken
 from registry.kafka import Kafka
 from registry.log.commits import Decision, Touched
 from registry.rights import Rights
 from registry.views.state import Record, State
 from registry.views.table import Model
 from registry.views.uses import Use, start_using, stop_using, users_of
-from registry.visibility import HIDDEN, may_see
+from registry.visibility import HIDDEN, may_see, name_users
 
 MAX_TOPIC_CHARACTERS = 249
 
@@ -131,7 +131,7 @@ def reserve_outputs(
     return Decision(Reserved(ours=ours), "outputs.reserved", touched, records)
 
 
-def apply(state: State, wanted: Binding, target_of: TargetOf) -> Decision:
+def apply(state: State, rights: Rights, wanted: Binding, target_of: TargetOf) -> Decision:
     """A bound topic takes the new contract and outputs, and keeps its identity and so its position."""
     previous = BINDINGS.get(state, wanted.topic)
     if previous:
@@ -139,14 +139,14 @@ def apply(state: State, wanted: Binding, target_of: TargetOf) -> Decision:
         for role, output in wanted.outputs.items():
             kept[role] = _kept(previous.outputs.get(role), output)
         wanted = wanted.model_copy(update=kept)
-    return _replace(state, previous, wanted, target_of)
+    return _replace(state, rights, previous, wanted, target_of)
 
 
 def remove(state: State, rights: Rights, topic: str, subject: str | None, target_of: TargetOf) -> Decision:
     """The first value subject takes the binding with it. Any other is only no longer admitted or checked."""
     previous = BINDINGS.get(state, topic)
     if previous is None or subject in (None, previous.value[0].subject):
-        return _replace(state, previous, None, target_of)
+        return _replace(state, rights, previous, None, target_of)
     if all(each.subject != subject for each in previous.admitted):
         raise InvalidBinding(
             f'Subject "{subject}" is not applied to topic "{topic}".',
@@ -155,18 +155,32 @@ def remove(state: State, rights: Rights, topic: str, subject: str | None, target
     value = tuple(each for each in previous.value if each.subject != subject)
     key = None if previous.key and previous.key.subject == subject else previous.key
     left = {"value": value, "key": key, "key_payload": previous.key_payload if key else None}
-    return _replace(state, previous, previous.model_copy(update=left), target_of)
+    return _replace(state, rights, previous, previous.model_copy(update=left), target_of)
 
 
 def _kept(old: Output | None, new: Output) -> Output:
     return old if old and (old.topic, old.taken_at.topic_id) == (new.topic, new.taken_at.topic_id) else new
 
 
-def _replace(state: State, old: Binding | None, new: Binding | None, target_of: TargetOf) -> Decision:
+def _as_read(binding: Binding | None) -> object:
+    """What a reader of its valid records rests on."""
+    if binding is None or binding.valid is None:
+        return None
+    return binding.valid.topic, binding.payload, {each.subject for each in binding.value}
+
+
+def _replace(
+    state: State, rights: Rights, old: Binding | None, new: Binding | None, target_of: TargetOf
+) -> Decision:
     either = new or old
     if either is None or old == new:
         return Decision(Outcome(result="unchanged", binding=new))
     topic, dependent = either.topic, BINDINGS.key(either.topic)
+    if _as_read(old) != _as_read(new) and (users := name_users(rights, users_of(state, dependent))):
+        raise BindingInUse(
+            f'The valid records of topic "{topic}" are read by {users}.',
+            "Drop that first, or keep the binding with its subjects, its payload and its valid topic.",
+        )
     records: dict[bytes, Record] = {}
 
     def add(record: Record) -> None:

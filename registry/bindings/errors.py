@@ -14,3 +14,7 @@ class InvalidBinding(Refusal):
 
 class OutputTaken(Refusal):
     pass
+
+
+class BindingInUse(Refusal):
+    pass

@@ -36,6 +36,8 @@ def dev(
     prefix: options.Prefix = None,
     webhook_allow: options.WebhookAllow = None,
     admin_token: options.AdminToken = None,
+    sql_memory_mb: options.SqlMemory = None,
+    sql_timeout_s: options.SqlTimeout = None,
 ) -> None:
     """Run Kafka, a registry and the processors on this machine, and keep their data."""
     settings = options.load_settings(**locals())

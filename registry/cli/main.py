@@ -18,6 +18,7 @@ from registry.cli import (
     recovery,
     schema,
     serve,
+    sql,
     status,
     streams,
     tables,
@@ -60,6 +61,7 @@ app.add_typer(migrate.app)
 app.add_typer(recovery.app)
 app.add_typer(alerts.app)
 app.add_typer(dlq.app)
+app.add_typer(sql.app)
 app.add_typer(catalogs.catalog_app, name="catalog")
 app.add_typer(catalogs.namespace_app, name="namespace")
 app.add_typer(tables.app, name="table")

@@ -54,6 +54,10 @@ WebhookAllow = Annotated[
 SkipOffsets = Annotated[
     list[int] | None, typer.Option("--skip-offset", help="Pass over a foreign record in the log. Repeatable.")
 ]
+SqlMemory = Annotated[int | None, typer.Option(help="What one SQL statement may use.", show_default="512")]
+SqlTimeout = Annotated[
+    float | None, typer.Option(help="How long one SQL statement may run.", show_default="30")
+]
 LogLevel = Annotated[str | None, typer.Option(help="debug, info, warning or error.", show_default="info")]
 LogFormat = Annotated[str | None, typer.Option(help="text or json.", show_default="text")]
 

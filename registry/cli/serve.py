@@ -48,6 +48,8 @@ def serve(
     ] = None,
     oidc_principal_claim: Annotated[str | None, _access("Names the caller.", show_default="sub")] = None,
     oidc_groups_claim: Annotated[str | None, _access("Lists its groups.", show_default="groups")] = None,
+    sql_memory_mb: options.SqlMemory = None,
+    sql_timeout_s: options.SqlTimeout = None,
     skip_offset: options.SkipOffsets = None,
     log_level: options.LogLevel = None,
     log_format: options.LogFormat = None,

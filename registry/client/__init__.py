@@ -14,6 +14,7 @@ from registry.client.http import Http
 from registry.client.mirror import MirrorCalls
 from registry.client.payloads import PayloadCalls
 from registry.client.schemas import SchemaCalls
+from registry.client.sql import SqlCalls
 from registry.client.status import StatusCalls
 from registry.client.subjects import SubjectCalls
 from registry.client.subscriptions import SubscriptionCalls
@@ -30,6 +31,7 @@ class Client(
     MirrorCalls,
     PayloadCalls,
     SchemaCalls,
+    SqlCalls,
     SubjectCalls,
     SubscriptionCalls,
     StatusCalls,

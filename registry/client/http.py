@@ -96,7 +96,13 @@ class Http:
 
     def call(self, method: str, path: str, json: object = None, **params: object) -> Any:
         """The reply's JSON. Parameters that are None are left out."""
-        response = self.send(method, path, json, params)
+        return self._json_of(self.send(method, path, json, params))
+
+    def call_patiently(self, method: str, path: str, json: object, timeout_s: float) -> Any:
+        """For a reply that may take longer than the client's own time-out."""
+        return self._json_of(self.send(method, path, json, {}, timeout_s=timeout_s))
+
+    def _json_of(self, response: httpx.Response) -> Any:
         try:
             return response.json() if response.content else None
         except ValueError:
@@ -116,7 +122,14 @@ class Http:
             return alone.call("GET", path, authorize_for=self._acting_for)
 
     def send(
-        self, method: str, path: str, json: object, params: Mapping[str, Any], *, stream: bool = False
+        self,
+        method: str,
+        path: str,
+        json: object,
+        params: Mapping[str, Any],
+        *,
+        stream: bool = False,
+        timeout_s: float = 0,
     ) -> httpx.Response:
         """Raises ApiError or Unavailable. One request id covers all tries, so a write lands at most once."""
         headers = {"Schemalog-Request-Id": secrets.token_hex(12), "Schemalog-Revision": str(self._revision)}
@@ -126,6 +139,7 @@ class Http:
             time.sleep(min(0.1 * (2**attempt - 1), 2))
             for url in self.urls:
                 request = self._request(method, url + path, json=json, params=params, headers=headers)
+                request.extensions["timeout"]["read"] = max(timeout_s, self.timeout_s)
                 try:
                     response = self._client.send(request, stream=stream)
                     if not response.is_success:

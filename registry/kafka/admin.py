@@ -173,6 +173,17 @@ class Admin:
             asked = self._client.create_topics([wanted], request_timeout=3 * TIMEOUT_S)
             return _done_unless(asked[name], KafkaError.TOPIC_ALREADY_EXISTS)
 
+    def delete_topic(self, name: str) -> None:
+        """Returns once Kafka no longer shows it."""
+        with self._explaining(f'delete topic "{name}"'):
+            asked = self._client.delete_topics([name], request_timeout=3 * TIMEOUT_S)
+            _done_unless(asked[name], KafkaError.UNKNOWN_TOPIC_OR_PART)
+        deadline = time.monotonic() + 2 * TIMEOUT_S
+        while self.topic(name):
+            if time.monotonic() > deadline:
+                raise Unavailable(f'Topic "{name}" was deleted, but Kafka still shows it.')
+            time.sleep(0.02)
+
     def grow_topic(self, name: str, partitions: int) -> None:
         with self._explaining(f'add partitions to topic "{name}"'):
             asked = self._client.create_partitions(

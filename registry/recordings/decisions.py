@@ -1,4 +1,4 @@
-"""Taking a name, and creating and dropping what has it. Subjects and bindings are known only by their keys."""
+"""Taking a name, and creating and dropping what has it. Subjects and bindings are known only by key."""
 
 import re
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
 def check_name(name: str) -> None:
     if len(name) > MAX_NAME_CHARACTERS or not _NAME.fullmatch(name):
         raise BadStatement(
-            f"{name[:MAX_NAME_CHARACTERS]!a} cannot name a table or a recording, since it names its topic too.",
+            f"{name[:MAX_NAME_CHARACTERS]!a} cannot name a table or a recording, which is a topic too.",
             f"Use up to {MAX_NAME_CHARACTERS} letters, digits, _ and -, and start with a letter or a digit.",
         )
 
@@ -52,7 +52,10 @@ def touched(kind: str, name: str) -> Touched:
 
 def create(definition: Definition, uses: Mapping[bytes, Reliance]) -> list[Record]:
     key = key_of(definition)
-    return [Record(key, definition.encode()), *(start_using(target, key, use) for target, use in uses.items())]
+    return [
+        Record(key, definition.encode()),
+        *(start_using(target, key, use) for target, use in uses.items()),
+    ]
 
 
 def drop(state: State, rights: Rights, definition: Definition, targets: list[bytes]) -> list[Record]:

@@ -42,7 +42,9 @@ def definition_named(state: State, name: str) -> Definition | None:
 def relation_named(state: State, name: str) -> Relation | None:
     owner = definition_named(state, name.partition(".")[0])
     outputs = outputs_of(owner) if owner else []
-    return next((Relation(owner, each) for each in outputs if owner and each.topic.lower() == name.lower()), None)
+    return next(
+        (Relation(owner, each) for each in outputs if owner and each.topic.lower() == name.lower()), None
+    )
 
 
 def definitions(state: State) -> Iterator[Definition]:

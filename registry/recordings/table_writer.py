@@ -24,7 +24,11 @@ from registry.recordings.views import settled_ends
 RECEIPT_LIFE_MS = 3_600_000
 TRANSACTION_S = 15
 
-_RECEIPTS = {"cleanup.policy": "delete", "retention.ms": str(RECEIPT_LIFE_MS), "segment.ms": str(RECEIPT_LIFE_MS)}
+_RECEIPTS = {
+    "cleanup.policy": "delete",
+    "retention.ms": str(RECEIPT_LIFE_MS),
+    "segment.ms": str(RECEIPT_LIFE_MS),
+}
 
 
 class SessionLost(Unavailable):
@@ -59,7 +63,7 @@ class Session:
         return found and found[1]
 
     def knows_another(self, topic: str, owner_id: str) -> bool:
-        """Whether it has written to an earlier topic of this name, whose leader and sequence it would keep."""
+        """Whether it wrote to an earlier topic of this name, whose leader and sequence it would keep."""
         return self._topic_ids.get(topic, owner_id) != owner_id
 
     def commit(

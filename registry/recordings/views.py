@@ -134,7 +134,9 @@ class Views:
         began_ms = self.now_ms()
         info, ends, is_settled = settled_ends(self._admin, topic, 0 if stale else deadline_s)
         if not (is_settled or stale):
-            raise NotCaughtUp(f'A transaction on topic "{topic}" is still open.', "Try again, or use --stale.")
+            raise NotCaughtUp(
+                f'A transaction on topic "{topic}" is still open.', "Try again, or use --stale."
+            )
         if position is None or not self._resumes(position, topic, info, ends):
             self._forget(name)
             position = _Position(topic_id=info.topic_id, offsets={}, heard_all_ms=began_ms)
@@ -174,7 +176,9 @@ class Views:
         prefix, records = _prefix(name) + b".", reader.between(topic, spans)
         while batch := list(islice(records, _BATCH_RECORDS)):
             latest = {prefix + each.key: each.value for each in batch if each.key is not None}
-            added = sum((value is not None) - (self._view.get(key) is not None) for key, value in latest.items())
+            added = sum(
+                (value is not None) - (self._view.get(key) is not None) for key, value in latest.items()
+            )
             offsets = position.offsets | {each.partition: each.offset + 1 for each in batch}
             moved = {"offsets": offsets, "rows": position.rows + added, "is_whole": False}
             position = position.model_copy(update=moved)

@@ -124,7 +124,7 @@ async def apply(core: Core, caller: Caller, command: Apply) -> Outcome:
             group_by=command.group_by,
             quiet_after_s=command.quiet_after_s,
         )
-        return decisions.apply(state, binding, _target)
+        return decisions.apply(state, rights, binding, _target)
 
     return _shown(rights, await core.commit(caller, Outcome, decide))
 

@@ -22,6 +22,7 @@ from registry.log.group import Decide
 from registry.log.replica import CATCH_UP_S, Replica
 from registry.log.secrets import SecretBox
 from registry.log.writer import NotWriter, Writer
+from registry.services.sql.runtime import SqlRuntime
 from registry.views.state import Premises, State
 from registry.views.table import M
 
@@ -76,6 +77,7 @@ class Core:
     alerts: AlertFeed | None = None
     ledger: Ledger | None = None
     statistics: StatisticsFeed | None = None
+    sql: SqlRuntime = field(init=False)
     trust: Trust = field(default_factory=Trust)
     consequences: Consequences | None = None  # what a commit does to other concepts, in that same commit
     closing: Future[None] = field(default_factory=Future)  # done at shutdown, to end long polls

@@ -29,17 +29,24 @@ MAX_STATEMENTS = 10_000
 
 Action = TypeVar("Action")
 
-_KINDS: dict[str, Kind] = {"SOURCE": "source", "TABLE": "table", "RECORDING": "recording", "SINK": "recording"}
+_KINDS: dict[str, Kind] = {
+    "SOURCE": "source",
+    "TABLE": "table",
+    "RECORDING": "recording",
+    "SINK": "recording",
+}
 _QUERY_STARTS = ("SELECT", "FROM", "WITH", "VALUES", "(", "PIVOT", "UNPIVOT", "SUMMARIZE")
 _CHANGES = {"INSERT": "INTO", "UPDATE": "", "DELETE": "FROM", "MERGE": "INTO", "TRUNCATE": ""}
 _SUPPORTED = (
-    "The statements are SELECT, INSERT, UPDATE, DELETE, MERGE, SHOW, DESCRIBE, and CREATE and DROP of a TABLE "
-    "or a RECORDING."
+    "The statements are SELECT, INSERT, UPDATE, DELETE, MERGE, SHOW, DESCRIBE, and CREATE and DROP of a "
+    "TABLE or a RECORDING."
 )
 _NO_TRANSACTIONS = "Each statement is a transaction of its own."
 _WAYS_OUT = {
     **dict.fromkeys(("BEGIN", "START", "COMMIT", "ROLLBACK"), _NO_TRANSACTIONS),
-    **dict.fromkeys(("COPY", "ATTACH", "INSTALL", "LOAD", "EXPORT", "IMPORT"), "SQL cannot reach files here."),
+    **dict.fromkeys(
+        ("COPY", "ATTACH", "INSTALL", "LOAD", "EXPORT", "IMPORT"), "SQL cannot reach files here."
+    ),
     **dict.fromkeys(("SET", "RESET", "PRAGMA"), "The engine's settings are locked."),
     "ALTER": "Create another table, fill it with INSERT ... SELECT, and drop the old one.",
 }

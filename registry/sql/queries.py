@@ -17,6 +17,7 @@ from registry.sql.text import BadStatement, OverLimit, quoted
 STORED_KEY, STORED_VALUE = "\0key", "\0value"
 
 _THREADS = 2
+_MAX_REASON_CHARS = 2000
 _SORTED_ROWS = 100_000  # up to so many come in the order of their key, as people expect of a small table
 
 
@@ -47,10 +48,9 @@ def database(inputs: Sequence[Input], memory_mb: int) -> Iterator[duckdb.DuckDBP
                         connection.execute(f"CREATE SCHEMA IF NOT EXISTS {_dotted(path[:length])}")
                     connection.execute(f"CREATE OR REPLACE VIEW {_dotted(path)} AS {rows}")
             yield connection
-    except duckdb.OutOfMemoryException:
-        raise OverLimit.of_memory() from None
-    except duckdb.Error as error:
-        raise BadStatement(reason_of(error)) from None
+    except (duckdb.Error, OSError) as error:  # the second is how Arrow tells of one in a stream
+        reason = reason_of(duckdb.Error(str(error)[:_MAX_REASON_CHARS]))
+        raise OverLimit.of_memory() if reason.startswith("Out of Memory") else BadStatement(reason) from None
 
 
 def selection(connection: duckdb.DuckDBPyConnection, name: str, rows: pa.Table, columns: Columns) -> str:

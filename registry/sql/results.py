@@ -15,7 +15,7 @@ MAX_ROWS = 1_000_000
 MAX_BYTES = 64 * 1024 * 1024
 
 _FETCHED_ROWS = 2048
-_INTEGERS = ("tinyint", "smallint", "integer", "bigint", "hugeint")
+_INTEGERS = ("tinyint", "smallint", "integer", "bigint")
 _AS_THEY_ARE = (*_INTEGERS, *(f"u{name}" for name in _INTEGERS), "boolean", "varchar", "blob")
 
 
@@ -44,9 +44,11 @@ def result_of(command: str, relation: duckdb.DuckDBPyRelation) -> Result:
     fetched = relation.project(", ".join(f"#{n}::{word}" for n, (word, _) in enumerate(forms, 1)))
     converters = [(name, convert) for name, (_, convert) in zip(names, forms, strict=True)]
     pieces, count, size = [], 0, 0
-    while rows := fetched.fetchmany(_FETCHED_ROWS):
+    for batch in filter(len, fetched.to_arrow_reader(_FETCHED_ROWS)):
+        rows = list(zip(*(column.to_pylist() for column in batch.columns), strict=True))
         objects = [
-            {name: convert(cell) for (name, convert), cell in zip(converters, row, strict=True)} for row in rows
+            {name: convert(cell) for (name, convert), cell in zip(converters, row, strict=True)}
+            for row in rows
         ]
         pieces.append(msgspec.json.encode(objects)[1:-1])
         count, size = count + len(rows), size + len(pieces[-1])
@@ -71,6 +73,8 @@ def _present_form(type: Any) -> tuple[str, Callable[[Any], Any]]:
             return str(type), _decimal
         case "float":
             return "VARCHAR", lambda text: _float(float(text))  # or 0.1 would show its binary digits
+        case "hugeint" | "uhugeint":
+            return "VARCHAR", int
         case "double":
             return "DOUBLE", _float
         case "list" | "array":
@@ -78,7 +82,7 @@ def _present_form(type: Any) -> tuple[str, Callable[[Any], Any]]:
             return f"{word}[]", lambda value: list(map(item, value))
         case "map":
             word, held = _form(type.children[1][1])
-            return f"MAP(VARCHAR, {word})", lambda value: {key: held(each) for key, each in value.items()}
+            return f"MAP(VARCHAR, {word})", lambda value: {key: held(each) for key, each in value}
         case "struct" if type.children and all(name for name, _ in type.children):
             members = {name: _form(held) for name, held in type.children}
             listed = ", ".join(f"{quoted(name)} {word}" for name, (word, _) in members.items())

@@ -51,7 +51,9 @@ def define_table(definition: str, memory_mb: int) -> Shape:
                 raise BadStatement(f"{_REFUSED_WORDS[token.word]} is not supported.", "Leave it out.")
         constraints = "SELECT constraint_type, constraint_column_names FROM duckdb_constraints()"
         names_by_kind = dict(connection.execute(constraints).fetchall())
-        listed = "SELECT column_name, is_nullable, column_default FROM duckdb_columns() WHERE table_name = 't'"
+        listed = (
+            "SELECT column_name, is_nullable, column_default FROM duckdb_columns() WHERE table_name = 't'"
+        )
         described = connection.execute(f"{listed} ORDER BY column_index").fetchall()
         if len(described) > MAX_COLUMNS:
             raise OverLimit(f"A table has at most {MAX_COLUMNS:,} columns.")
@@ -73,7 +75,9 @@ def run_change(
         connection.execute(f"CREATE TABLE {table} {target.definition}")
         if target.stored:
             rows = target.stored.rows()
-            connection.execute(f"INSERT INTO {table} {selection(connection, 'as stored', rows, target.columns)}")
+            connection.execute(
+                f"INSERT INTO {table} {selection(connection, 'as stored', rows, target.columns)}"
+            )
             before = dict(zip(rows[STORED_KEY].to_pylist(), rows[STORED_VALUE].to_pylist(), strict=True))
         outcome = connection.sql(text)
         result = result_of(change.verb, outcome) if change.returns_rows else None

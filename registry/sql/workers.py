@@ -16,7 +16,7 @@ from registry.sql.text import BadStatement, OverLimit
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
-MAX_IDLE = 2
+SPARE_S = 60.0  # for which more than one idle worker is kept
 START_S = 60.0
 
 _OWN_MB = 256  # for the interpreter and its libraries
@@ -32,6 +32,7 @@ class Workers:
         self._lock = threading.Lock()
         self._all: set[subprocess.Popen[bytes]] = set()
         self._idle: list[subprocess.Popen[bytes]] = []
+        self._trimmer: threading.Timer | None = None
         self._is_closed = False
 
     def call(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
@@ -57,12 +58,21 @@ class Workers:
         for process in idle:
             self._give_back(process, is_spent=True)
 
+    def _trim(self) -> None:
+        with self._lock:
+            spare, self._idle, self._trimmer = self._idle[:-1], self._idle[-1:], None
+        for process in spare:
+            self._give_back(process, is_spent=True)
+
     def _take(self) -> subprocess.Popen[bytes]:
-        while self._idle:
-            with suppress(IndexError):
-                if (process := self._idle.pop()).poll() is None:
-                    return process
-                self._give_back(process, is_spent=True)
+        while True:
+            with self._lock:
+                if not self._idle:
+                    break
+                process = self._idle.pop()
+            if process.poll() is None:
+                return process
+            self._give_back(process, is_spent=True)
         process = self._start()
         try:
             self._exchange(process, (_load, ()), START_S)  # so that loading is not held against a statement
@@ -80,7 +90,9 @@ class Workers:
                 raise _closing()
             try:
                 pipe = subprocess.PIPE
-                process = subprocess.Popen(command, -1, None, pipe, pipe, env=environment, start_new_session=True)
+                process = subprocess.Popen(
+                    command, -1, None, pipe, pipe, env=environment, start_new_session=True
+                )
             except OSError as error:
                 raise Unavailable(f"The process that runs SQL did not start: {error}.") from None
             self._all.add(process)
@@ -94,9 +106,7 @@ class Workers:
             timed_out.set()
             process.kill()
 
-        timer = threading.Timer(timeout_s, stop)
-        timer.daemon = True
-        timer.start()
+        timer = _timer(timeout_s, stop)
         try:
             pickle.dump(request, process.stdin)
             process.stdin.flush()
@@ -115,12 +125,21 @@ class Workers:
 
     def _give_back(self, process: subprocess.Popen[bytes], is_spent: bool) -> None:
         with self._lock:
-            if not (is_spent or self._is_closed or len(self._idle) >= MAX_IDLE):
+            if not (is_spent or self._is_closed):
                 self._idle.append(process)
+                if len(self._idle) > 1 and self._trimmer is None:
+                    self._trimmer = _timer(SPARE_S, self._trim)
                 return
             self._all.discard(process)
         with suppress(OSError), process:
             process.kill()
+
+
+def _timer(after_s: float, function: Callable[[], None]) -> threading.Timer:
+    timer = threading.Timer(after_s, function)
+    timer.daemon = True
+    timer.start()
+    return timer
 
 
 def _load() -> None:

@@ -1,6 +1,6 @@
 """Judges a candidate against a subject's history, at the subject's level and within one major."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -8,6 +8,7 @@ from registry.errors import Refusal
 from registry.formats.base import ROOT_PATH, Comparison, Conflict, InvalidSchema, Schema
 from registry.formats.types.walk import CannotConvert
 from registry.subjects.contract import Metadata, property_of
+from registry.subjects.dependents import BREAKS_DEPENDENT, conflicts_with_dependents
 from registry.subjects.drafts import Candidate, parse_stored
 from registry.subjects.entities import VERSIONS, Config, Level, Version
 from registry.subjects.reads import Subjects
@@ -38,6 +39,8 @@ class Incompatible(Refusal):
         against = f"{verdict.against} of " if verdict.against else ""
         reasons = " ".join(describe(conflict) for conflict in verdict.conflicts)
         headline = f'The schema is not {verdict.level} compatible with {against}"{subject}".'
+        if verdict.conflicts and verdict.conflicts[0].kind == BREAKS_DEPENDENT:
+            headline, hint = f'The schema does not suit what depends on "{subject}".', ""
         super().__init__(f"{headline} {reasons}", hint)
         self.subject = subject
         self.verdict = verdict
@@ -83,7 +86,7 @@ def judge(
         if conflicts := tuple(_reserved_conflicts(candidate, previous)):
             return Verdict(level, conflicts, validate_fields=True)
     if level == "NONE":
-        return Verdict(level)
+        return judge_for_dependents(subjects, subject, lambda: candidate.schema, level)
     major = current_major(subjects, subject) if major is None else major
     earlier = [only] if only else history(subjects, subject, major)
     for version in _same_group(subjects, earlier, candidate, config):
@@ -92,7 +95,19 @@ def judge(
         # A disabled version left records behind, but producers are on the one before it.
         if not version.disabled and not level.endswith("TRANSITIVE"):
             break
-    return Verdict(level)
+    return judge_for_dependents(subjects, subject, lambda: candidate.schema, level)
+
+
+def judge_for_dependents(
+    subjects: Subjects, subject: str, parse: Callable[[], Schema], level: Level = "NONE"
+) -> Verdict:
+    return Verdict(level, tuple(islice(conflicts_with_dependents(subjects, subject, parse), MAX_CONFLICTS)))
+
+
+def check_dependents(subjects: Subjects, subject: str, parse: Callable[[], Schema]) -> None:
+    """For the ways in that judge no compatibility."""
+    if (verdict := judge_for_dependents(subjects, subject, parse)).conflicts:
+        raise Incompatible(subject, verdict)
 
 
 def conflicts_with(

@@ -52,6 +52,12 @@ def delete(edit: Edit, subject: str, only: Version | None, *, permanent: bool) -
     return edit.decision("version.deleted" if only else "subject.deleted", outcome)
 
 
+def erase_subject(edit: Edit, subject: str) -> None:
+    """Permanently and at once, for a subject that goes with what it was made for."""
+    check_writable(edit, subject)
+    _delete(edit, subject, list(edit.versions(subject, deleted=True)), permanent=True)
+
+
 def delete_context(edit: Edit, context: str) -> Decision:
     if context == names.DEFAULT_CONTEXT:
         raise NotPermitted("The default context cannot be deleted.")

@@ -1,6 +1,7 @@
 """Versions and settings as they move between registries: taken as they are, and never over something else."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
 from typing import Annotated
 
@@ -12,8 +13,9 @@ from registry.formats.labels import InvalidLabel, Label
 from registry.log.commits import Decision
 from registry.log.group import Decide
 from registry.subjects import names
+from registry.subjects.compatibility import check_dependents
 from registry.subjects.contract import merge_metadata, merge_rules
-from registry.subjects.drafts import any_order_digest
+from registry.subjects.drafts import any_order_digest, parse_stored
 from registry.subjects.edit import Edit, match_digest
 from registry.subjects.entities import (
     CONFIGS,
@@ -202,7 +204,9 @@ def _put_versions(edit: Edit, versions: Iterator[tuple[MovedVersion, str]], now_
             _check_not_bound(edit, VERSIONS.key(*moved.place), moved.subject)
             edit.put_version(here.model_copy(update={"deleted": True}))
         else:
-            edit.put_version(_version(moved, digest, now_ms), moved.posted_text)
+            edit.put_version(version := _version(moved, digest, now_ms), moved.posted_text)
+            if not version.deleted:
+                check_dependents(edit, version.subject, partial(parse_stored, edit, version))
             if moved.label:
                 labelled.add(moved.subject)
     for subject in labelled:

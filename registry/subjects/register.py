@@ -153,6 +153,7 @@ def add_version(
         )
     if taken:  # imported again, which must not take its label away
         version = version.model_copy(update={name: getattr(taken, name) for name in Traits.model_fields})
+    compatibility.check_dependents(edit, subject, lambda: candidate.schema)
     edit.store_schema(version.context, version.id, candidate.content)
     for old in list(drafts.matching_versions(edit, subject, candidate)):
         unused = next(users_of(edit.state, VERSIONS.key(subject, old.version)), None) is None

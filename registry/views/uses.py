@@ -18,6 +18,13 @@ class Use(Model):
         return f'{self.kind} "{self.name}"' + (f" version {self.version}" if self.version else "")
 
 
+class Reliance(Use):
+    """A use that rests on the shape of its target too."""
+
+    needs: str | None = None  # the fields that it reads, as JSON
+    is_owner: bool = False  # the target was made for it, and goes with it
+
+
 USES = Table("uses", Use)
 
 
@@ -32,3 +39,8 @@ def stop_using(target: bytes, dependent: bytes) -> Record:
 def users_of(state: State, target: bytes, after: bytes | None = None) -> Iterator[Use]:
     """In the order of the dependents' keys, starting past `after`."""
     return USES.scan(state, target.decode(), after=after.decode() if after else None)
+
+
+def reliances_on(state: State, target: bytes) -> Iterator[Reliance]:
+    uses = Table(USES.kind, Reliance).scan(state, target.decode())
+    return (use for use in uses if use.needs or use.is_owner)

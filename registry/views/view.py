@@ -85,9 +85,9 @@ class View:
             self._db.write(batch)
             self.generation += 1
 
-    def clear(self) -> None:
+    def clear(self, prefix: bytes = b"") -> None:
         batch = WriteBatch(raw_mode=True)
-        batch.delete_range(b"", b"\xff")
+        batch.delete_range(prefix, prefix + b"\xff")
         with self.lock:
             self._db.write(batch)
             self.generation += 1

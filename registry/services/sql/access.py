@@ -1,0 +1,92 @@
+"""From a name in a statement to what the caller may read of it. A grant on its topic covers each kind."""
+
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from registry.bindings.entities import BINDINGS, Binding
+from registry.formats.types.model import Field
+from registry.kafka import Kafka
+from registry.kafka.admin import Admin
+from registry.recordings.entities import Recording
+from registry.recordings.errors import NoSuchRelation
+from registry.recordings.relations import Relation, definition_named, definitions, relation_named
+from registry.rights import Privilege, Resource, Rights
+from registry.services.core import Core, NeedsKafka
+from registry.sql.statements import Path, References
+from registry.sql.text import BadStatement, quoted
+from registry.views.state import State
+from registry.visibility import readable
+
+
+@dataclass(frozen=True)
+class Readable:
+    relation: Relation
+    columns: tuple[Field, ...]
+    paths: tuple[Path, ...] = ()  # how the statement spells it
+
+
+def cluster(core: Core) -> tuple[Kafka, Admin]:
+    if core.kafka is None or core.admin is None:
+        raise NeedsKafka("A table or a recording")
+    return core.kafka, core.admin
+
+
+def binding_named(state: State, name: str) -> Binding | None:
+    """Topics tell cases apart and SQL does not, so the exact name goes first."""
+    if exact := BINDINGS.get(state, name):
+        return exact
+    alike = [topic for (topic,) in BINDINGS.paths(state) if topic.lower() == name.lower()]
+    return BINDINGS.get(state, alike[0]) if len(alike) == 1 else None
+
+
+def require(state: State, rights: Rights, privilege: Privilege, name: str) -> None:
+    """A refusal has the name as it was written, so it does not tell whether anything has it."""
+    owner = definition_named(state, name.partition(".")[0]) if relation_named(state, name) else None
+    binding = None if owner else binding_named(state, name)
+    topic = owner.name if owner else binding.topic if binding else name
+    if not rights.allows(privilege, Resource("topic", topic)):
+        rights.require(privilege, Resource("topic", name))
+        raise missing(state, rights, name)
+
+
+def readable_named(state: State, rights: Rights, name: str) -> Readable:
+    require(state, rights, Privilege.READ, name)
+    relation = relation_named(state, name)
+    if relation is None:
+        if binding := binding_named(state, name):
+            raise BadStatement(
+                f'"{binding.topic}" is a source, which has no rows to select until it is recorded.',
+                f"Run CREATE RECORDING name FROM {quoted(binding.topic)}, and select from that.",
+            )
+        raise missing(state, rights, name)
+    if relation.is_aside and isinstance(relation.owner, Recording):  # it holds the source's records whole
+        require(state, rights, Privilege.READ, relation.owner.source.name)
+    return Readable(relation, relation.output.columns)
+
+
+def readables(state: State, rights: Rights, references: References) -> list[Readable]:
+    found: dict[str, Readable] = {}
+    for path in references.paths:
+        name = ".".join(path)
+        if references.are_guesses and not _may_read(state, rights, name):
+            continue
+        each = readable_named(state, rights, name)
+        before = found.get(each.relation.name, each).paths
+        found[each.relation.name] = Readable(each.relation, each.columns, (*before, path))
+    return list(found.values())
+
+
+def _may_read(state: State, rights: Rights, name: str) -> bool:
+    relation = relation_named(state, name)
+    return relation is not None and rights.allows(Privilege.READ, Resource("topic", relation.owner.name))
+
+
+def missing(state: State, rights: Rights, name: str, what: str = "table or recording") -> NoSuchRelation:
+    may_read = readable(rights, "topic")
+    known = [each.name for each in definitions(state) if may_read(each.name)]
+    hint = "SHOW SOURCES, SHOW TABLES and SHOW RECORDINGS list what there is."
+    if name.lower().endswith(".late") and name[: -len(".late")] in known:
+        hint = "Only a recording with a grace has late rows."
+    elif close := get_close_matches(name[:250], known, 1):
+        hint = f'Did you mean "{close[0]}"?'
+    return NoSuchRelation(f'There is no {what} "{name[:250]}".', hint)

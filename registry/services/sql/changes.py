@@ -1,0 +1,86 @@
+"""INSERT, UPDATE, DELETE and MERGE: read the table to its end, run the statement, commit the difference."""
+
+import msgspec
+
+from registry.log.commits import Caller
+from registry.recordings.entities import key_columns
+from registry.recordings.relations import relation_named
+from registry.recordings.table_writer import Session, SessionLost
+from registry.recordings.tables import SqlTable
+from registry.recordings.topics import MAX_ROW_BYTES
+from registry.rights import Privilege, Rights
+from registry.services.core import Core
+from registry.services.sql import access
+from registry.services.sql.access import Readable
+from registry.services.sql.loading import Loader
+from registry.sql.results import Result
+from registry.sql.statements import Change
+from registry.sql.tables import Target, Write, run_change
+from registry.sql.text import BadStatement, OverLimit
+from registry.views.state import State
+
+MAX_RECEIPT_BYTES = 64 * 1024
+
+
+async def change(core: Core, caller: Caller, session: Session, text: str, action: Change) -> Result:
+    def resolve(state: State) -> tuple[Readable, list[Readable]]:
+        target = _target(state, caller.rights, action.table)
+        return target, access.readables(state, caller.rights, action.references)
+
+    target, inputs = await core.study(resolve)
+    table = target.relation.owner
+    if session.knows_another(table.name, table.id):
+        session.is_lost = True
+        raise SessionLost("The table was made again.", "Try again.")
+    async with core.sql.running:
+        result, writes = await core.sql.in_thread(_run, core, text, action, target, inputs)
+    if any(len(key) + len(value or b"") > MAX_ROW_BYTES for key, value in writes):
+        raise OverLimit(f"A row has at most {MAX_ROW_BYTES >> 20} MiB.")
+    receipt = msgspec.json.encode(result)
+    if len(receipt) > MAX_RECEIPT_BYTES:
+        notice = "The statement had been run already, and the rows that it returned were not kept."
+        receipt = msgspec.json.encode(Result(result.command, result.count, notices=[notice]))
+    await core.sql.in_thread(session.commit, caller, receipt, table.name, table.id, writes)
+    return result
+
+
+def _target(state: State, rights: Rights, name: str) -> Readable:
+    access.require(state, rights, Privilege.WRITE, name)
+    relation = relation_named(state, name)
+    if relation is None and access.binding_named(state, name):
+        raise BadStatement(f'"{name}" is a source, not a table.', "Produce records to its topic.")
+    if relation is None:
+        raise access.missing(state, rights, name, "table")
+    if not isinstance(relation.owner, SqlTable):
+        raise BadStatement(f'"{relation.name}" is a recording, not a table.', "Change its source.")
+    return access.readable_named(state, rights, name)
+
+
+def _run(
+    core: Core, text: str, action: Change, readable: Readable, inputs: list[Readable]
+) -> tuple[Result, list[Write]]:
+    table, rows = readable.relation.owner, readable.relation.output
+    assert isinstance(table, SqlTable)
+    others = [each for each in inputs if each.relation != readable.relation]
+    only_adds = action.verb == "INSERT" and len(others) == len(inputs) and not table.has_unique
+    with core.sql.scratch() as folder:
+        loader = Loader(core, folder)
+        loaded = list(map(loader.load, others))
+
+        def attempt(*, with_rows: bool) -> tuple[Result, list[Write]]:
+            with loader.reading(readable.relation) as copy:
+                stored = loader.write(readable, copy, with_records=True) if with_rows else None
+                prefix = f"{copy.offsets[0]:011x}"  # each statement that adds a row moves the end
+            ids = rows.key_schema_id, rows.value_schema_id
+            target = Target(
+                table.name, table.definition, rows.columns, key_columns(rows.columns), *ids, prefix, stored
+            )
+            return core.sql.workers.call(run_change, text, action, target, loaded, core.sql.memory_mb)
+
+        result, writes = attempt(with_rows=not only_adds)
+        if only_adds and any(column.key for column in rows.columns):
+            with loader.reading(readable.relation) as copy:
+                is_taken = any(key in copy for key, _ in writes)
+            if is_taken:  # DuckDB can say which key it is
+                result, writes = attempt(with_rows=True)
+    return msgspec.structs.replace(result, notices=loader.notices), writes

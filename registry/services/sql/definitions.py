@@ -1,0 +1,273 @@
+"""CREATE and DROP. Topics are made after their names are claimed and before the definition is committed, and
+deleted after it is gone, so a crash at any point leaves only what the next statement on that name clears."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from uuid import uuid4
+
+from pydantic import TypeAdapter
+
+from registry.errors import Refusal, Unavailable
+from registry.formats.types.model import Field
+from registry.kafka.admin import Admin
+from registry.log.commits import Caller, Decision
+from registry.recordings import decisions
+from registry.recordings.entities import ASIDE_COLUMNS, Output, Recording, Source, key_columns
+from registry.recordings.errors import NameTaken
+from registry.recordings.relations import Definition, definition_named, kind_of, outputs_of
+from registry.recordings.tables import CLAIMS, Claim, OwnKind, SqlTable
+from registry.recordings.topics import COMPACTED, Wanted, wanted_topics
+from registry.rights import Privilege, Resource, Rights
+from registry.services.core import Core
+from registry.services.sql import access, sources
+from registry.sql.encoding import avro_schema
+from registry.sql.options import parse_options
+from registry.sql.recordable import columns_of_query, name_of_source
+from registry.sql.statements import CreateRecording, CreateTable, Drop
+from registry.sql.tables import define_table
+from registry.sql.text import BadStatement
+from registry.subjects import deletes
+from registry.subjects.drafts import Draft
+from registry.subjects.edit import Edit
+from registry.subjects.entities import SUBJECTS, VERSIONS
+from registry.subjects.reads import Subjects
+from registry.subjects.register import Registered, prepare_register
+from registry.views.state import Overlay, State
+from registry.views.table import Marker, Model
+from registry.views.uses import Reliance
+
+MAX_PARTITIONS = 8  # unless the statement says
+
+_FIELDS = TypeAdapter(list[Field])
+
+
+class Defined(Model):
+    command: str
+    id: str = ""  # of what was made or dropped, if anything was
+    notices: tuple[str, ...] = ()
+
+
+async def create_table(core: Core, caller: Caller, action: CreateTable) -> Defined:
+    if done := await _needless(core, caller, "table", action):
+        return done
+    shape = await core.sql.in_worker(define_table, action.definition, core.sql.memory_mb)
+    table = SqlTable(
+        name=action.name,
+        id=uuid4().hex,
+        definition=action.definition,
+        defaults=shape.defaults,
+        has_unique=shape.has_unique,
+        rows=_output(action.name, shape.columns),
+        time_ms=0,
+    )
+    return await _create(core, caller, table, lambda state: {})
+
+
+async def create_recording(core: Core, caller: Caller, action: CreateRecording) -> Defined:
+    if done := await _needless(core, caller, "recording", action):
+        return done
+    name, options = action.name, parse_options(action.options)
+    source_name = await core.sql.in_worker(name_of_source, action.query)
+    found = await core.study(lambda state: sources.source_named(state, caller.rights, source_name))
+    source, partitions = await core.sql.in_thread(_as_in_kafka, access.cluster(core)[1], found.source)
+    columns, reads = await core.sql.in_worker(
+        columns_of_query, action.query, source.columns, source.compacted, options
+    )
+    recording = Recording(
+        name=name,
+        id=uuid4().hex,
+        query=action.query,
+        source=source,
+        options=options,
+        partitions=options.partitions or min(partitions, MAX_PARTITIONS),
+        rows=_output(name, columns),
+        failed=_output(f"{name}.failed", ASIDE_COLUMNS),
+        late=None if options.grace_ms is None else _output(f"{name}.late", ASIDE_COLUMNS),
+        time_ms=0,
+    )
+
+    def uses(state: State) -> dict[bytes, Reliance]:
+        if sources.source_named(state, caller.rights, source_name) != found:
+            raise Unavailable(f'"{source.name}" changed while the recording was being made.', "Try again.")
+        needs = {
+            SUBJECTS.key(each): _FIELDS.dump_json(found.needs(each, reads)).decode() for each in found.latest
+        }
+        targets = sources.targets_of(state, source)
+        return {target: Reliance(kind="recording", name=name, needs=needs.get(target)) for target in targets}
+
+    return await _create(core, caller, recording, uses)
+
+
+async def drop(core: Core, caller: Caller, action: Drop) -> Defined:
+    command = f"DROP {action.kind.upper()}"
+
+    def decide(state: State, now_ms: int) -> Decision:
+        access.require(state, caller.rights, Privilege.ADMIN, action.name)
+        definition = definition_named(state, action.name)
+        if definition is None and action.if_exists:
+            return Decision(
+                Defined(command=command, notices=(f'There is no {action.kind} "{action.name}".',))
+            )
+        if definition is None:
+            raise access.missing(state, caller.rights, action.name, action.kind)
+        if (kind := kind_of(definition)) != action.kind:
+            raise BadStatement(f'"{definition.name}" is a {kind}.', f"Use DROP {kind.upper()}.")
+        targets = list(_own_targets(definition))
+        targets += sources.targets_of(state, definition.source) if isinstance(definition, Recording) else []
+        edit = Edit(state, core.box, caller.rights)
+        edit.add(*decisions.drop(state, caller.rights, definition, targets))
+        edit.touch(decisions.USE_KINDS[kind], definition.name)
+        for subject in _subjects(definition):
+            deletes.erase_subject(edit, subject)
+        return edit.decision(
+            f"{decisions.USE_KINDS[kind]}.dropped", Defined(command=command, id=definition.id)
+        )
+
+    outcome = await core.commit(caller, Defined, decide)
+    await _clear(core, caller, action.name)
+    return outcome
+
+
+async def _needless(
+    core: Core, caller: Caller, kind: OwnKind, action: CreateTable | CreateRecording
+) -> Defined | None:
+    decisions.check_name(action.name)
+    caller.rights.require(Privilege.WRITE, Resource("topic", action.name))
+    if first := await core.first_outcome(caller, Defined):
+        return first
+    taken = await core.read(lambda state: definition_named(state, action.name))
+    if taken and action.if_not_exists and kind_of(taken) == kind:
+        notice = f'The {kind} "{taken.name}" exists already, and is left as it is.'
+        return Defined(command=f"CREATE {kind.upper()}", notices=(notice,))
+    await core.read(lambda state: decisions.check_free(state, action.name))
+    return None
+
+
+async def _create(
+    core: Core, caller: Caller, definition: Definition, uses: Callable[[State], Mapping[bytes, Reliance]]
+) -> Defined:
+    (kafka, admin), name, kind = access.cluster(core), definition.name, kind_of(definition)
+    wanted = (
+        wanted_topics(kafka, definition)
+        if isinstance(definition, Recording)
+        else [Wanted(name, 1, COMPACTED)]
+    )
+    claim = Claim(name=name, kind=kind, topics={each.name: "" for each in wanted})
+    await core.read(lambda state: _check_names(state, caller.rights, definition))
+    await _clear(core, caller, name)
+    for topic, info in (await core.sql.in_thread(admin.topics, list(claim.topics))).items():
+        if info:
+            raise info if isinstance(info, Exception) else _topic_taken(topic)
+
+    def reserve(state: State, now_ms: int) -> Decision:
+        decisions.check_free(state, name)
+        return Decision(Marker(), "name.claimed", [decisions.touched(kind, name)], [decisions.claim(claim)])
+
+    def decide(state: State, now_ms: int) -> Decision:
+        decisions.check_free(state, name)
+        _check_names(state, caller.rights, definition)
+        overlay, touched = Overlay(state), [decisions.touched(kind, name)]
+        update: dict[str, object] = {"time_ms": now_ms}
+        for role, output in zip(("rows", "failed", "late"), outputs_of(definition), strict=False):
+            ids = {}
+            for part, columns in (("key", key_columns(output.columns)), ("value", output.columns)):
+                draft = Draft(text=avro_schema(columns, output.topic + "_key" * (part == "key")))
+                step = prepare_register(Subjects(overlay, core.box), f"{output.topic}-{part}", draft)(
+                    overlay, now_ms
+                )
+                overlay.add(step.records)
+                touched += step.touched
+                ids[f"{part}_schema_id"] = Registered.model_validate(step.outcome).id
+            update[role] = output.model_copy(update=ids)
+        own = Reliance(kind=decisions.USE_KINDS[kind], name=name, is_owner=True)
+        used = {**uses(state), **dict.fromkeys(_own_targets(definition), own)}
+        overlay.add([*decisions.create(definition.model_copy(update=update), used), decisions.claim(claim)])
+        outcome = Defined(command=f"CREATE {kind.upper()}", id=definition.id)
+        return Decision(outcome, f"{decisions.USE_KINDS[kind]}.created", touched, overlay.records())
+
+    await core.commit(_step(caller), Marker, reserve)
+    try:
+        claim = claim.model_copy(update={"topics": await core.sql.in_thread(_make_topics, admin, wanted)})
+        return await core.commit(caller, Defined, decide)
+    except Refusal:
+        await _clear(core, caller, name)
+        raise
+
+
+def _check_names(state: State, rights: Rights, definition: Definition) -> None:
+    if binding := access.binding_named(state, definition.name):
+        raise _topic_taken(binding.topic)
+    for part in ("key", "value"):
+        rights.require(Privilege.WRITE, Resource("subject", f"{definition.name}-{part}"))
+    for subject in _subjects(definition):
+        if SUBJECTS.get(state, subject):
+            hint = "Choose another name, or delete that subject permanently."
+            raise NameTaken(
+                f'Subject "{subject}" exists, and the {kind_of(definition)} needs its name.', hint
+            )
+
+
+async def _clear(core: Core, caller: Caller, name: str) -> None:
+    """Deletes the topics of a name that is claimed but not defined, and frees it."""
+
+    def unfinished(state: State) -> Claim | None:
+        return None if definition_named(state, name) else CLAIMS.get(state, name.lower())
+
+    if (claim := await core.read(unfinished)) is None:
+        return
+    await core.sql.in_thread(_delete_topics, access.cluster(core)[1], claim)
+
+    def release(state: State, now_ms: int) -> Decision:
+        records = [decisions.release(name)] if unfinished(state) == claim else []
+        return Decision(Marker(), "name.released", [decisions.touched(claim.kind, claim.name)], records)
+
+    await core.commit(_step(caller), Marker, release)
+
+
+def _step(caller: Caller) -> Caller:
+    """A step that is run again for each try of the request."""
+    return replace(caller, request_id=f"{caller.request_id}/{uuid4().hex[:8]}")
+
+
+def _output(topic: str, columns: Sequence[Field]) -> Output:
+    """Its ids are given when it is committed."""
+    return Output(topic=topic, columns=tuple(columns), key_schema_id=0, value_schema_id=0)
+
+
+def _subjects(definition: Definition) -> list[str]:
+    return [f"{output.topic}-{part}" for output in outputs_of(definition) for part in ("key", "value")]
+
+
+def _own_targets(definition: Definition) -> Iterator[bytes]:
+    for subject in _subjects(definition):
+        yield from (SUBJECTS.key(subject), VERSIONS.key(subject, 1))
+
+
+def _topic_taken(topic: str) -> NameTaken:
+    return NameTaken(f'Topic "{topic}" is in use, and was not made by SQL.', "Choose another name.")
+
+
+def _as_in_kafka(admin: Admin, source: Source) -> tuple[Source, int]:
+    """With its number of partitions."""
+    info = admin.topic(source.topic)
+    if info is None:
+        raise BadStatement(
+            f'Topic "{source.topic}", which holds the rows of "{source.name}", does not exist.'
+        )
+    is_compacted = source.compacted or "compact" in admin.topic_config(source.topic)["cleanup.policy"]
+    return source.model_copy(update={"compacted": is_compacted}), info.partitions
+
+
+def _make_topics(admin: Admin, wanted: Sequence[Wanted]) -> dict[str, str]:
+    for each in wanted:
+        admin.create_topic(*each)
+    return {each.name: admin.await_topic(each.name, each.partitions).topic_id for each in wanted}
+
+
+def _delete_topics(admin: Admin, claim: Claim) -> None:
+    """Never one that somebody else has made since: it has another id, or with no id to go by, records."""
+    for topic, topic_id in claim.topics.items():
+        if info := admin.topic(topic):
+            is_unused = not topic_id and not any(admin.offsets(topic, range(info.partitions), "end").values())
+            if is_unused or topic_id == info.topic_id:
+                admin.delete_topic(topic)

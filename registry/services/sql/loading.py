@@ -1,0 +1,104 @@
+"""Hands a table's rows to a worker as an Arrow file, a batch at a time, so a node never holds them all."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+
+from registry import formats
+from registry.errors import NotFound
+from registry.formats.base import ROOT_PATH, BadPayload, Schema
+from registry.kafka.reading import TopicMissing
+from registry.payloads.framing import SchemaRef
+from registry.recordings.relations import Relation, kind_of
+from registry.recordings.views import Copy
+from registry.services.core import Core
+from registry.services.sql.access import Readable
+from registry.services.sql.freshness import views_of
+from registry.sql.columns import arrow_schema
+from registry.sql.queries import STORED_KEY, STORED_VALUE, Input
+from registry.sql.rows import FramedRows
+from registry.sql.text import BadStatement, OverLimit
+from registry.subjects.names import DEFAULT_CONTEXT
+from registry.subjects.reads import Subjects
+from registry.views.state import Item
+
+_BATCH_ROWS = 16_384
+_BATCH_BYTES = 16 * 1024 * 1024
+
+
+class Loader:
+    """For one statement, in a thread."""
+
+    def __init__(self, core: Core, folder: Path, *, stale: bool = False) -> None:
+        self.notices: list[str] = []
+        self._core = core
+        self._folder = folder
+        self._stale = stale
+        self._deadline_s = time.monotonic() + core.sql.timeout_s
+        self._files = 0
+
+    @contextmanager
+    def reading(self, relation: Relation) -> Iterator[Copy]:
+        views, owner = views_of(self._core), relation.owner
+        try:
+            with views.reading(owner.id, relation.name, self._deadline_s, stale=self._stale) as copy:
+                if not copy.is_current:
+                    self.notices.append(f'Kafka is out of reach, so "{relation.name}" is as last read here.')
+                yield copy
+        except TopicMissing as error:
+            hint = f'Restore it, or drop the {kind_of(owner)} "{owner.name}" and create it again.'
+            raise BadStatement(error.message, hint) from None
+
+    def load(self, readable: Readable) -> Input:
+        with self.reading(readable.relation) as copy:
+            return self.write(readable, copy)
+
+    def write(self, readable: Readable, copy: Copy, *, with_records: bool = False) -> Input:
+        self._files += 1
+        file, reader = str(self._folder / f"{self._files}.arrow"), FramedRows(readable.columns, self._resolve)
+        schema, unread, reason = arrow_schema(readable.columns), 0, ""
+        stored = [pa.field(name, pa.binary()) for name in (STORED_KEY, STORED_VALUE) if with_records]
+        with pa.ipc.new_file(file, pa.schema([*schema, *stored])) as out:
+            for batch in _batches(copy.items()):
+                if time.monotonic() > self._deadline_s:
+                    message = (
+                        f'Loading "{readable.relation.name}" took more than {self._core.sql.timeout_s:g} s.'
+                    )
+                    raise OverLimit(message, "Record a summary of it, or raise --sql-timeout-s.")
+                rows = reader.read([value for _, value in batch])
+                table = rows.table
+                for field, part in zip(stored, zip(*batch, strict=True), strict=False):
+                    table = table.append_column(field, pa.array(part, pa.binary()).take(rows.origins))
+                out.write_table(table)
+                unread += len(rows.failures)
+                reason = reason or next((each.kind for each in rows.failures.values()), "")
+        if unread:
+            self.notices.append(
+                f'{unread:,} of the records in topic "{readable.relation.name}" are no rows, and are '
+                f"left out ({reason}). Another producer wrote them."
+            )
+        return Input(readable.paths, readable.columns, file)
+
+    def _resolve(self, ref: SchemaRef) -> Schema:
+        try:
+            with self._core.replica.read() as state:
+                subjects = Subjects(state)
+                source = subjects.source(subjects.schema(DEFAULT_CONTEXT, int(ref)), DEFAULT_CONTEXT)
+        except (NotFound, ValueError):
+            raise BadPayload(ROOT_PATH, "unknown_schema", f"Schema {ref} is not registered.") from None
+        return formats.parse(source)
+
+
+def _batches(items: Iterator[Item]) -> Iterator[list[Item]]:
+    while batch := list(islice(items, 1)):
+        size = 0
+        for item in items:
+            batch.append(item)
+            size += len(item[1])
+            if len(batch) == _BATCH_ROWS or size > _BATCH_BYTES:
+                break
+        yield batch

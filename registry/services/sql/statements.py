@@ -1,0 +1,137 @@
+"""Runs statements. Any node answers reads; the log's writer runs writes, one at a time for each name."""
+
+import asyncio
+from typing import assert_never
+
+import msgspec
+
+from registry.log.commits import Caller
+from registry.log.writer import Applying, Leading, NotWriter
+from registry.recordings.table_writer import SessionLost
+from registry.services.core import Core
+from registry.services.sql import changes, definitions, descriptions
+from registry.services.sql.access import Readable, cluster, readables
+from registry.services.sql.freshness import await_coverage
+from registry.services.sql.loading import Loader
+from registry.sql.parsing import parse_script
+from registry.sql.queries import run_query
+from registry.sql.results import Result
+from registry.sql.statements import (
+    Change,
+    CreateRecording,
+    CreateTable,
+    Describe,
+    Drop,
+    Query,
+    Reading,
+    References,
+    Show,
+    Statement,
+    Writing,
+)
+from registry.sql.text import BadStatement
+
+SESSION_TRIES = 3
+
+
+async def parse(core: Core, script: str) -> list[Statement]:
+    return await core.sql.in_worker(parse_script, script)
+
+
+async def read(core: Core, caller: Caller, text: str, action: Reading, wait_s: float | None) -> Result:
+    """With no `wait_s`, a recording is taken as it is."""
+    await core.catch_up_if_possible()
+    match action:
+        case Show():
+            return await descriptions.show(core, caller, action)
+        case Describe():
+            return await descriptions.describe(core, caller, action, wait_s)
+        case Query():
+            inputs = await _awaited(core, caller, action.references, wait_s)
+            async with core.sql.running:
+                return await core.sql.in_thread(_select, core, text, inputs, wait_s is None)
+        case _:
+            assert_never(action)
+
+
+async def await_inputs(core: Core, caller: Caller, action: Change, wait_s: float | None) -> None:
+    await core.catch_up_if_possible()
+    await _awaited(core, caller, action.references, wait_s)
+
+
+async def _awaited(
+    core: Core, caller: Caller, references: References, wait_s: float | None
+) -> list[Readable]:
+    """What the caller may read of what a statement names, once its recordings have caught up."""
+    if references.paths and not references.are_guesses:
+        cluster(core)
+    found = await core.study(lambda state: readables(state, caller.now().rights, references))
+    if wait_s is None or not found:
+        return found
+    await await_coverage(
+        core, {each.relation.owner.id: each.relation.owner for each in found}.values(), wait_s
+    )
+    return await core.study(lambda state: readables(state, caller.now().rights, references))
+
+
+def _select(core: Core, text: str, wanted: list[Readable], stale: bool) -> Result:
+    with core.sql.scratch() as folder:
+        loader = Loader(core, folder, stale=stale)
+        result = core.sql.workers.call(run_query, text, list(map(loader.load, wanted)), core.sql.memory_mb)
+    return msgspec.structs.replace(result, notices=loader.notices)
+
+
+async def write(core: Core, caller: Caller, text: str) -> Result:
+    """Raises NotWriter on any other node. A repeat of the request gets the first result."""
+    _term(core)
+    async with core.sql.admitted("writes"):
+        parsed = await parse(core, text)
+        if len(parsed) != 1 or isinstance(action := parsed[0].action, Reading):
+            raise BadStatement("This route takes one statement that writes.", "Send others to /v1/sql.")
+        cluster(core)
+        # A request that times out leaves the statement running, and it must keep its turn until it ends.
+        task = asyncio.create_task(_in_turn(core, caller, parsed[0].place.text, action))
+        core.sql.unfinished.add(task)
+        task.add_done_callback(core.sql.unfinished.discard)
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return await asyncio.shield(task)
+
+
+async def _in_turn(core: Core, caller: Caller, text: str, action: Writing) -> Result:
+    async with core.sql.turn(action.table if isinstance(action, Change) else action.name):
+        for _ in range(SESSION_TRIES - 1):
+            try:
+                return await _in_session(core, caller, text, action)
+            except SessionLost:
+                continue
+        return await _in_session(core, caller, text, action)
+
+
+async def _in_session(core: Core, caller: Caller, text: str, action: Writing) -> Result:
+    await core.catch_up()
+    caller = caller.now()
+    session = await core.sql.in_thread(core.sql.session, *cluster(core), _term(core))
+    if receipt := session.receipt(caller):
+        return msgspec.json.decode(receipt, type=Result)
+    match action:
+        case Change():
+            return await changes.change(core, caller, session, text, action)
+        case CreateTable():
+            outcome = await definitions.create_table(core, caller, action)
+        case CreateRecording():
+            outcome = await definitions.create_recording(core, caller, action)
+        case Drop():
+            outcome = await definitions.drop(core, caller, action)
+        case _:
+            assert_never(action)
+    result = Result(outcome.command, notices=outcome.notices)
+    if not outcome.id:  # the log has no trace of it, and in a script that is sent again it might not be idle
+        await core.sql.in_thread(session.commit, caller, msgspec.json.encode(result))
+    return result
+
+
+def _term(core: Core) -> object:
+    match core.writer.state:
+        case Leading(appender=appender) | Applying(term=Leading(appender=appender)):
+            return appender
+    raise core.replica.damage or NotWriter()
