@@ -8,6 +8,9 @@ from registry.views.table import Model
 FINDINGS_RETENTION_MS = 7 * 24 * 3600 * 1000
 OTHER = "*"  # stands for the groups, or the causes, that are too many to name
 CHECK_FAILED = "check_failed"  # the stall whose reason is any error's text, and so can quote a record
+MAPPING_OUTDATED = "mapping_outdated"
+RULE_NOT_ENFORCED = "rule_not_enforced"
+ADVISORY = (MAPPING_OUTDATED, RULE_NOT_ENFORCED)  # told as stalls, although checking goes on
 
 
 class Sample(Model):

@@ -2,13 +2,25 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from registry.bindings.entities import BINDINGS, CLAIMS, Admitted, Binding, Claim, Output, Role
+from registry.bindings.entities import (
+    BINDINGS,
+    CLAIMS,
+    MAPPINGS,
+    Admitted,
+    Binding,
+    Claim,
+    Output,
+    Role,
+    TopicMapping,
+)
 from registry.bindings.errors import BindingInUse, BindingNotFound, InvalidBinding, OutputTaken
 from registry.kafka import Kafka
 from registry.log.commits import Decision, Touched
+from registry.modules.decisions import ModuleNotFound
+from registry.modules.entities import MODULES
 from registry.rights import Rights
 from registry.views.state import Record, State
 from registry.views.table import Model
@@ -131,6 +143,29 @@ def reserve_outputs(
     return Decision(Reserved(ours=ours), "outputs.reserved", touched, records)
 
 
+def mapping_text(state: State, topic: str) -> str | None:
+    """Of the mapping in force."""
+    binding = BINDINGS.get(state, topic)
+    mapping = MAPPINGS.get(state, topic, binding.mapping) if binding and binding.mapping else None
+    return mapping.text if mapping else None
+
+
+def apply_mapped(state: State, rights: Rights, wanted: Binding, target_of: TargetOf, text: str) -> Decision:
+    """Any text but that of the newest version is a new version."""
+    for module in wanted.modules or ():
+        if MODULES.get(state, module) is None:
+            raise ModuleNotFound(module)
+    topic, newest = wanted.topic, next(MAPPINGS.scan(state, wanted.topic, reverse=True), None)
+    if newest and newest.text == text:
+        return apply(state, rights, wanted.model_copy(update={"mapping": newest.version}), target_of)
+    version = newest.version + 1 if newest else 1
+    added = TopicMapping(
+        topic=topic, version=version, text=text, time_ms=wanted.time_ms, principal=rights.principal
+    )
+    decision = apply(state, rights, wanted.model_copy(update={"mapping": version}), target_of)
+    return replace(decision, records=[*decision.records, MAPPINGS.put(topic, version, value=added)])
+
+
 def apply(state: State, rights: Rights, wanted: Binding, target_of: TargetOf) -> Decision:
     """A bound topic takes the new contract and outputs, and keeps its identity and so its position."""
     previous = BINDINGS.get(state, wanted.topic)
@@ -206,7 +241,8 @@ def _replace(
 def _targets(binding: Binding | None, target_of: TargetOf) -> list[bytes]:
     if binding is None:
         return []
-    return [*map(target_of, binding.admitted), *(CLAIMS.key(out.topic) for out in binding.outputs.values())]
+    outputs = (CLAIMS.key(out.topic) for out in binding.outputs.values())
+    return [*map(target_of, binding.admitted), *outputs, *map(MODULES.key, binding.modules or ())]
 
 
 def _writers(state: State, topic: str) -> Iterator[Binding]:

@@ -50,6 +50,8 @@ class Binding(Model):
     start: Snapshot | None = None  # None if the topic did not exist yet
     group_by: str | None = None  # a field's path, or header:NAME
     quiet_after_s: int | None = None
+    mapping: int | None = None  # its version; with one, `payload` is the encoding of the valid output alone
+    modules: tuple[str, ...] | None = None  # that the mapping names
 
     @property
     def admitted(self) -> tuple[Admitted, ...]:
@@ -69,5 +71,16 @@ class Claim(Model):
     topic_id: str | None = None  # None between reserving the name and making the topic
 
 
+class TopicMapping(Model):
+    """Immutable. Versions count from 1, and outlive the binding."""
+
+    topic: str
+    version: int
+    text: str
+    time_ms: int
+    principal: str
+
+
 BINDINGS = Table("binding", Binding)  # topic
 CLAIMS = Table("output", Claim)  # topic
+MAPPINGS = Table("mapping", TopicMapping)  # topic, version

@@ -18,3 +18,12 @@ class OutputTaken(Refusal):
 
 class BindingInUse(Refusal):
     pass
+
+
+class MappingNotFound(NotFound):
+    def __init__(self, topic: str, version: int | None, count: int) -> None:
+        if count:
+            super().__init__(f'Topic "{topic}" has no mapping version {version}.', f"Its newest is {count}.")
+        else:
+            hint = "Give it one with `schemalog schema apply --mapping`."
+            super().__init__(f'Topic "{topic}" has never had a mapping.', hint)

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from registry import formats
+from registry.alerts.findings import Stall
 from registry.bindings.entities import Admitted
+from registry.checking import rules
 from registry.checking.cutoffs import StillEnabled
 from registry.formats.base import ROOT_PATH, BadPayload, Schema, Source
 from registry.log.replica import Replica
 from registry.payloads.framed import MAX_CACHED, FramedPayloads
 from registry.payloads.framing import Headers, Part, SchemaRef
 from registry.subjects import names
-from registry.subjects.entities import SCHEMAS, VERSIONS
+from registry.subjects.entities import SCHEMAS, VERSIONS, StoredSchema
 from registry.subjects.reads import Subjects
 from registry.views.state import Premises, State
 from registry.views.uses import Use, users_of
@@ -31,6 +33,7 @@ class Contract:
         self._revision = 0
         self._allowed: dict[SchemaRef, Premises] = {}
         self.versions: dict[Hashable, tuple[str, int]] = {}  # by what the check returns
+        self.notices: list[Stall] = []  # for the caller to take
         self._refused: dict[SchemaRef, tuple[str, str]] = {}
 
     def current_check(self) -> Check:
@@ -55,20 +58,26 @@ class Contract:
                         self._refused.clear()
                     self._refused[ref] = why_refused(state, self._admitted, ref, self._part)
             if allowed is not None:
-                self.versions[ref], source = allowed
+                self.versions[ref], stored, source = allowed
                 self._allowed[ref] = premises
-                return formats.parse(source)
+                schema = formats.parse(source)
+                if not rules.has_conditions(stored):
+                    return schema
+                found = rules.enforced(stored, schema)
+                self.notices += filter(None, [found.notice])
+                return found.conditions.after_schema()
         raise BadPayload(ROOT_PATH, *self._refused[ref])
 
 
 def _allowed_version(
     state: State, admitted: Sequence[Admitted], ref: SchemaRef
-) -> tuple[tuple[str, int], Source] | None:
+) -> tuple[tuple[str, int], StoredSchema, Source] | None:
     subjects = Subjects(state)
     for each, schema_id, use in _versions_named(state, admitted, ref):
         if not use.dormant and each.version in (None, use.version) and not _is_disabled(state, use):
             context = names.context_of(each.subject)
-            return (use.name, use.version or 0), subjects.source(subjects.schema(context, schema_id), context)
+            stored = subjects.schema(context, schema_id)
+            return (use.name, use.version or 0), stored, subjects.source(stored, context)
     return None
 
 

@@ -8,13 +8,14 @@ from enum import Enum, auto
 
 from registry.alerts.findings import OTHER, Cause, Sample
 from registry.formats.base import ROOT_PATH, BadPayload
+from registry.payloads.faults import Refused
 from registry.payloads.framing import Headers, Part
 
 MAX_CAUSES = 20
 MAX_PATH_CHARACTERS = 300
 MAX_REASON_CHARACTERS = 1000
 MAX_STUB_KEY_BYTES = 1024
-MAX_ADDED_BYTES = 6 * (MAX_PATH_CHARACTERS + MAX_REASON_CHARACTERS) + 1024  # a character can be escaped
+MAX_ADDED_BYTES = 6 * (MAX_PATH_CHARACTERS + MAX_REASON_CHARACTERS) + 2048  # a character can be escaped
 
 BATCH_HEADER_BYTES = 61
 _GZIP_SLACK_BYTES = 256
@@ -54,11 +55,13 @@ def _varint_bytes(number: int) -> int:
 def letter_headers(
     part: Part, error: BadPayload, revision: int, topic: str, partition: int, offset: int
 ) -> list[tuple[str, bytes | None]]:
+    names = {"variant": error.variant, "rule": error.rule} if isinstance(error, Refused) else {}
     return [
         ("schemalog.error.part", part.encode()),
         ("schemalog.error.path", cut(error.path, MAX_PATH_CHARACTERS)),
         ("schemalog.error.kind", error.kind.encode()),
         ("schemalog.error.reason", cut(error.reason, MAX_REASON_CHARACTERS)),
+        *((f"schemalog.error.{what}", name.encode()) for what, name in names.items() if name),
         ("schemalog.revision", b"%d" % revision),
         ("schemalog.source.topic", topic.encode()),
         ("schemalog.source.partition", b"%d" % partition),

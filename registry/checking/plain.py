@@ -5,7 +5,9 @@ from functools import partial
 from itertools import islice
 
 from registry import formats
+from registry.alerts.findings import Stall
 from registry.bindings.entities import Admitted
+from registry.checking import rules
 from registry.checking.contracts import Check
 from registry.checking.cutoffs import StillEnabled
 from registry.formats.base import ROOT_PATH, BadPayload, Source
@@ -13,7 +15,7 @@ from registry.formats.providers.base import Payload
 from registry.log.replica import Replica
 from registry.payloads.framing import Headers, Part
 from registry.payloads.versions import MAX_VERSIONS, Candidate, PlainVersions
-from registry.subjects.entities import VERSIONS, Version
+from registry.subjects.entities import VERSIONS, StoredSchema, Version
 from registry.subjects.reads import Subjects
 from registry.views.state import Premises
 
@@ -31,6 +33,7 @@ class PlainContract:
         self._revision = 0
         self._premises: Premises | None = None
         self._candidates: dict[Source, Candidate] = {}
+        self.notices: list[Stall] = []  # for the caller to take
         self._check: Check = self._refuse
         self.versions: dict[Hashable, tuple[str, int]] = {}  # by what the check returns
 
@@ -59,13 +62,35 @@ class PlainContract:
             for each in sources
             for source, _ in each
         }
-        self.versions = {
-            self._candidates[source]: (version.subject, version.version)
+        owners = {
+            self._candidates[source]: version
             for each in reversed(sources)
             for source, version in reversed(each)  # of versions with one text, the first tried
         }
+        self.versions = {candidate: (its.subject, its.version) for candidate, its in owners.items()}
+        stored = {candidate: subjects.schema_of(version) for candidate, version in owners.items()}
+        ruled = {candidate: its for candidate, its in stored.items() if rules.has_conditions(its)}
         candidates = [list(dict.fromkeys(self._candidates[source] for source, _ in each)) for each in sources]
-        self._check = PlainVersions(candidates).check if self._candidates else self._refuse
+        if not self._candidates:
+            self._check = self._refuse
+        else:
+            versions = PlainVersions(candidates)
+            self._check = self._with_conditions(versions, ruled) if ruled else versions.check
+
+    def _with_conditions(self, versions: PlainVersions, ruled: dict[Candidate, StoredSchema]) -> Check:
+        """The newest version that allows a record judges it, so no older one excuses a broken rule."""
+        built: dict[Candidate, rules.Enforced] = {}
+
+        def check(data: bytes, headers: Headers | None) -> Candidate:
+            candidate, schema = versions.first_allowing(data)
+            if candidate in ruled:
+                if candidate not in built:
+                    built[candidate] = rules.enforced(ruled[candidate], schema)
+                    self.notices += filter(None, [built[candidate].notice])
+                built[candidate].conditions.check_plain(data, self._payload)
+            return candidate
+
+        return check
 
     def _refuse(self, data: bytes, headers: Headers | None) -> None:
         takes = f"This topic takes {self._admitted[0]}{' and others' if len(self._admitted) > 1 else ''}"

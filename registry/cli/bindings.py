@@ -1,4 +1,5 @@
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
@@ -48,6 +49,10 @@ def apply(
     key_payload: Annotated[
         Payload | None, typer.Option(case_sensitive=False, help="The same for keys, with --key.")
     ] = None,
+    mapping: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Map records to the schema. The topic keeps it.")
+    ] = None,
+    no_mapping: Annotated[bool, typer.Option("--no-mapping", help="Drop the topic's mapping.")] = False,
     from_beginning: Annotated[
         bool, typer.Option("--from-beginning", help="Also check the records already in the topic.")
     ] = False,
@@ -73,6 +78,8 @@ def apply(
         raise typer.BadParameter("--observe writes no outputs, so it takes no --valid-topic or --dlq-topic.")
     if key_payload and not key:
         raise typer.BadParameter("--key-payload needs --key.")
+    if mapping and no_mapping:
+        raise typer.BadParameter("Give --mapping or --no-mapping, not both.")
     with options.connect(url) as client:
         outcome = client.apply_schema(
             name,
@@ -86,6 +93,8 @@ def apply(
             valid_topic=valid_topic,
             dlq_topic=dlq_topic,
             group_by=group_by,
+            mapping=mapping,
+            drop_mapping=no_mapping,
             quiet_after_s=None if quiet_after is None else seconds_in(quiet_after),
         )
     if as_json:
@@ -133,7 +142,7 @@ def list_bindings(
     rows = [
         (
             each["topic"],
-            ", ".join(map(_spelled, each["value"])) + _encoded(each["payload"]),
+            ", ".join(map(_spelled, each["value"])) + _encoded(each["payload"]) + _mapped(each),
             each["key"] and _spelled(each["key"]) + _encoded(each["key_payload"]),
             each["valid_topic"] or "(observing)",
             each["dlq_topic"],
@@ -170,7 +179,7 @@ def _applied(outcome: Json, from_beginning: bool) -> Iterator[str]:
     else:
         yield "Checking starts with the next record sent; those already in the topic are passed over."
     parts = (
-        ("value", binding["value"][0], binding["payload"]),
+        ("value", binding["value"][0], None if binding["mapping"] else binding["payload"]),
         ("key", binding["key"], binding["key_payload"]),
     )
     for part, admitted, payload in parts:
@@ -183,10 +192,14 @@ def _applied(outcome: Json, from_beginning: bool) -> Iterator[str]:
 
 
 def _contract(binding: Json) -> str:
-    values = " or ".join(map(_described, binding["value"])) + _encoded(binding["payload"])
+    values = " or ".join(map(_described, binding["value"])) + _encoded(binding["payload"]) + _mapped(binding)
     if not binding["key"]:
         return values
     return f"{values}, with keys of {_described(binding['key'])}{_encoded(binding['key_payload'])}"
+
+
+def _mapped(binding: Json) -> str:
+    return f" through mapping version {binding['mapping']}" if binding["mapping"] else ""
 
 
 def _encoded(payload: str) -> str:

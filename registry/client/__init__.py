@@ -11,6 +11,7 @@ from registry.client.changes import ChangeCalls
 from registry.client.dead_letters import DeadLetterCalls
 from registry.client.drift import DriftCalls
 from registry.client.http import Http
+from registry.client.mappings import MappingCalls
 from registry.client.mirror import MirrorCalls
 from registry.client.payloads import PayloadCalls
 from registry.client.schemas import SchemaCalls
@@ -29,6 +30,7 @@ class Client(
     DeadLetterCalls,
     DriftCalls,
     MirrorCalls,
+    MappingCalls,
     PayloadCalls,
     SchemaCalls,
     SqlCalls,

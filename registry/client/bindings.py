@@ -1,5 +1,6 @@
 import re
 from collections.abc import Sequence
+from os import PathLike
 from typing import Any
 
 from registry.client.calls import Calls
@@ -37,11 +38,16 @@ class BindingCalls(Calls):
         dlq_topic: str | None = None,
         group_by: str | None = None,
         quiet_after_s: int | None = None,
+        mapping: str | PathLike[str] | None = None,
+        drop_mapping: bool = False,
     ) -> dict[str, Any]:
         """Has the topic checked against `name`. It, `also` and `key` are each NAME or NAME@VERSION.
 
         A payload is framed, json, xml, avro, protobuf, arrow or parquet. The default is the schema's own.
+        `mapping` is the path of a mapping file. Without one, the topic keeps its own unless `drop_mapping`.
         """
+        from registry.client import mapping_files
+
         body = {
             "value": [_choice(each) for each in (name, *([also] if isinstance(also, str) else also))],
             "key": None if key is None else _choice(key),
@@ -53,8 +59,11 @@ class BindingCalls(Calls):
             "dlq_topic": dlq_topic,
             "group_by": group_by,
             "quiet_after_s": quiet_after_s,
+            "mapping": None if mapping is None else mapping_files.read_text(mapping),
+            "drop_mapping": drop_mapping,
         }
-        return dict(self._http.call("PUT", f"/v1/bindings/{segment(topic)}", body))
+        with mapping_files.about(mapping):
+            return dict(self._http.call("PUT", f"/v1/bindings/{segment(topic)}", body))
 
     def remove_schema(self, name: str, topic: str) -> dict[str, Any]:
         """Stops checking the topic; or, for a subject given as `also` or `key`, takes only that one off."""

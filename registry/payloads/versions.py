@@ -92,6 +92,11 @@ class PlainVersions:
         _, payloads, opened = self._search(data, _UNOPENED, {}, in_order=True)
         return payloads.decode_opened(opened)
 
+    def first_allowing(self, data: bytes) -> tuple[Candidate, Schema]:
+        """The version that `decode` would use."""
+        version, payloads, _ = self._search(data, _UNOPENED, {}, in_order=True)
+        return version, payloads.schema
+
     def _search(
         self, data: bytes, opened: Any, errors: dict[Candidate, BadPayload], *, in_order: bool
     ) -> tuple[Candidate, PlainPayloads, Any]:

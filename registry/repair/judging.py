@@ -5,6 +5,7 @@ from registry.checking import letters
 from registry.checking.binding import contracts_of
 from registry.checking.contracts import Check
 from registry.checking.cutoffs import Cutoffs, Place
+from registry.checking.mapping import MappedContract, mapped_headers
 from registry.formats.base import ROOT_PATH, BadPayload
 from registry.kafka.reading import Record
 from registry.log.replica import Replica
@@ -14,7 +15,7 @@ from registry.repair.letters import Failure
 MARK = "schemalog.replayed"
 
 
-def marked(record: Record) -> Record:
+def _marked(record: Record) -> Record:
     return record._replace(headers=[*(record.headers or ()), (MARK, b"%d" % record.offset)])
 
 
@@ -30,8 +31,10 @@ class Judge:
         self._needs_keys = needs_keys
         self._cutoffs = Cutoffs(replica, binding)
         self._checks: dict[frozenset[Place], tuple[Check, Check | None]] = {}
+        self._mapper = MappedContract(replica, binding).current().mapper if binding.mapping else None
 
-    def failure(self, record: Record) -> Failure | None:
+    def judge(self, record: Record) -> Record | Failure:
+        """The record as it goes to the valid output, or why it does not."""
         check_value, check_key = self._checks_at(record)
         part: Part = "value"
         try:
@@ -43,14 +46,22 @@ class Judge:
             if check_key and record.key is not None:
                 check_key(record.key, record.headers)
             part = "value"
-            if record.value is not None:
+            if self._mapper:
+                [outcome] = self._mapper.map([(record.key, record.value, record.headers)])
+                if isinstance(outcome, BadPayload):
+                    raise outcome
+                if outcome:
+                    record = record._replace(
+                        value=outcome[1], headers=mapped_headers(record.headers, outcome[0])
+                    )
+            elif record.value is not None:
                 check_value(record.value, record.headers)
-            self._check_size(marked(record))
+            self._check_size(record := _marked(record))
         except BadPayload as error:
             path = letters.cut(error.path, letters.MAX_PATH_CHARACTERS)
             reason = letters.cut(error.reason, letters.MAX_REASON_CHARACTERS)
             return Failure(part, path.decode(), error.kind, reason.decode())
-        return None
+        return record
 
     def _checks_at(self, record: Record) -> tuple[Check, Check | None]:
         ends = self._cutoffs.ends(self._source_id, record.partition)

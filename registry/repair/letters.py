@@ -46,6 +46,8 @@ class Letter:
     failure: Failure
     revision: int
     omitted: Omitted | None
+    variant: str | None = None
+    rule: str | None = None
 
 
 def open_letter(record: Record) -> Letter | None:
@@ -75,7 +77,11 @@ def open_letter(record: Record) -> Letter | None:
     original = Record(
         *source, record.timestamp_ms, record.key, record.value, None if unreadable else headers[:start]
     )
-    return Letter(Position(record.partition, record.offset), topic, original, failure, revision, omitted)
+    position, names = (
+        Position(record.partition, record.offset),
+        map(added.get, ("error.variant", "error.rule")),
+    )
+    return Letter(position, topic, original, failure, revision, omitted, *names)
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,10 @@ from registry.errors import Unavailable
 from registry.kafka.reading import Record
 from registry.log.replica import Replica
 from registry.repair.errors import CannotReplay
-from registry.repair.judging import Judge, marked
+from registry.repair.judging import Judge
 from registry.repair.latest import Latest, Search
 from registry.repair.ledger import BLOCK
-from registry.repair.letters import Letter, Position, Selection
+from registry.repair.letters import Failure, Letter, Position, Selection
 from registry.repair.sending import sending
 from registry.repair.shelf import STEP_S, LetterCause, Progress, Shelf, Tally
 from registry.views.table import Model
@@ -93,6 +93,7 @@ class _Step:
         self._counts: Counter[str] = Counter()  # by the fields of ReplayStep
         self._refusals = Tally()
         self._passing: list[Letter] = []
+        self._outputs: dict[Position, Record] = {}
 
     def take(self, wanted: Selection, dry_run: bool) -> ReplayStep:
         at = self._at
@@ -128,7 +129,7 @@ class _Step:
         for position, letter in self._shelf.read(at.partition, range(at.offset, stop), wanted):
             if letter and (letter := self._judged(letter)):
                 batch.append(letter)
-                size += letter.original.size
+                size += max(letter.original.size, self._outputs.get(position, letter.original).size)
             if size > BATCH_BYTES or (at.stop is None and time.monotonic() > deadline):
                 return batch, position.offset + 1
         return batch, stop
@@ -142,10 +143,11 @@ class _Step:
             self._counts["original_gone"] += 1
             return None
         letter = replace(letter, original=original) if letter.omitted else letter
-        if failure := self._judge.failure(original):
+        if isinstance(verdict := self._judge.judge(original), Failure):
             self._counts["refused"] += 1
-            self._refusals.add(failure, letter.position)
+            self._refusals.add(verdict, letter.position)
         else:
+            self._outputs[letter.position] = verdict
             self._passing.append(letter)
         return letter
 
@@ -205,7 +207,7 @@ class _Step:
                 return False
             if not self._passing:
                 return True
-            transaction.write(shelf.valid_topic, (marked(each.original) for each in self._passing))
+            transaction.write(shelf.valid_topic, (self._outputs[each.position] for each in self._passing))
             # They have their offsets now. What the validator copies from beyond this look comes after them.
             if latest and not (latest.read_on(STEP_S) and all(map(latest.holds, self._passing))):
                 return False

@@ -50,6 +50,8 @@ class ListedLetter(Model):
     error: LetterError
     source: LetterSource
     replayed: bool
+    variant: str | None = Field(None, description="Of the mapping, if one took the record.")
+    rule: str | None = Field(None, description="The rule that it broke.")
 
 
 class ShownBytes(Model):
@@ -235,6 +237,8 @@ class Shelf:
             error=LetterError(**letter.failure._asdict()),
             source=LetterSource(topic=letter.topic, partition=original.partition, offset=original.offset),
             replayed=letter.position in self.ledger,
+            variant=letter.variant,
+            rule=letter.rule,
         )
 
 

@@ -23,6 +23,8 @@ from registry.bindings.entities import (
 )
 from registry.bindings.errors import InvalidBinding
 from registry.bindings.outputs import output_config, unfit
+from registry.checking import mapping
+from registry.checking.plain import admitted_versions
 from registry.errors import SchemalogError, Unavailable
 from registry.formats.base import InvalidSchema
 from registry.formats.providers.base import Payload
@@ -30,6 +32,7 @@ from registry.kafka import Kafka
 from registry.kafka.admin import Admin, TopicInfo
 from registry.log.commits import Caller, Decision
 from registry.payloads.framing import Part, payload_flag
+from registry.payloads.mapping.document import InvalidMapping
 from registry.rights import Privilege, Resource, Rights
 from registry.services.core import Core, NeedsKafka
 from registry.services.naming import subject_named, suggesting, version_named
@@ -62,6 +65,16 @@ class Apply:
     dlq_topic: str | None = None
     group_by: str | None = None
     quiet_after_s: int | None = None
+    mapping: str | None = None  # None keeps the one in force
+    drop_mapping: bool = False
+
+
+@dataclass(frozen=True)
+class _Encodings:
+    payload: Payload | None
+    key_payload: Payload | None
+    mapping: str | None = None
+    modules: tuple[str, ...] = ()
 
 
 async def apply(core: Core, caller: Caller, command: Apply) -> Outcome:
@@ -69,10 +82,7 @@ async def apply(core: Core, caller: Caller, command: Apply) -> Outcome:
     topic, rights = command.topic, caller.rights
     rights.require(Privilege.WRITE, Resource("topic", topic))
     kafka, admin = _cluster(core)
-    if command.observe and (command.valid_topic or command.dlq_topic):
-        raise InvalidBinding("A binding that only observes has no output topics.", "Leave one of them out.")
-    if command.key_payload and not command.key:
-        raise InvalidBinding("A payload is named for keys, but no subject is.", "Name one with --key.")
+    _check_options(command)
     named: dict[Role, str | None] = {"valid": command.valid_topic, "dlq": command.dlq_topic}
     await core.catch_up()
     wanted = {} if command.observe else await core.read(lambda s: _outputs(s, rights, topic, named))
@@ -81,18 +91,11 @@ async def apply(core: Core, caller: Caller, command: Apply) -> Outcome:
     def contract(state: State) -> tuple[tuple[Admitted, ...], Admitted | None]:
         decisions.check_topics(state, rights, kafka, topic, output_topics)
         subjects = Subjects(state, rights=rights)
-        value = tuple(dict.fromkeys(_admit(subjects, each) for each in command.value))
-        return value, _admit(subjects, command.key) if command.key else None
-
-    def payloads(state: State) -> tuple[Payload | None, Payload | None]:
-        value, key = contract(state)
-        of_keys = _payload(Subjects(state), [key], command.key_payload, "key") if key else None
-        of_values = _payload(Subjects(state), value, command.payload, "value")
-        _check_group_by(Subjects(state), value, of_values, command.group_by)
-        return of_values, of_keys
+        value = tuple(dict.fromkeys(admit(subjects, each) for each in command.value))
+        return value, admit(subjects, command.key) if command.key else None
 
     async with suggesting(core, caller):  # before Kafka is asked about any name
-        payload, key_payload = await core.study(payloads)
+        encodings = await core.study(lambda state: _encodings(state, command, *contract(state)))
     found = await asyncio.to_thread(_existing, admin, topic, output_topics)
 
     def reserve(state: State, now_ms: int) -> Decision:
@@ -116,15 +119,18 @@ async def apply(core: Core, caller: Caller, command: Apply) -> Outcome:
             time_ms=now_ms,
             value=value,
             key=key,
-            payload=payload,
-            key_payload=key_payload,
+            payload=encodings.payload,
+            key_payload=encodings.key_payload,
             valid=outputs.get("valid"),
             dlq=outputs.get("dlq"),
             start=start,
             group_by=command.group_by,
             quiet_after_s=command.quiet_after_s,
+            modules=encodings.modules or None,
         )
-        return decisions.apply(state, rights, binding, _target)
+        if encodings.mapping is None:
+            return decisions.apply(state, rights, binding, _target)
+        return decisions.apply_mapped(state, rights, binding, _target, encodings.mapping)
 
     return _shown(rights, await core.commit(caller, Outcome, decide))
 
@@ -252,7 +258,38 @@ def _shown(rights: Rights, outcome: Outcome) -> Outcome:
     return Outcome(result=outcome.result, binding=now, previous=before)
 
 
-def _admit(subjects: Subjects, named: Named) -> Admitted:
+def _check_options(command: Apply) -> None:
+    if command.observe and (command.valid_topic or command.dlq_topic):
+        raise InvalidBinding("A binding that only observes has no output topics.", "Leave one of them out.")
+    if command.key_payload and not command.key:
+        raise InvalidBinding("A payload is named for keys, but no subject is.", "Name one with --key.")
+    if command.drop_mapping and command.mapping is not None:
+        raise InvalidBinding("A mapping is both given and dropped.", "Leave one of them out.")
+
+
+def _encodings(state: State, command: Apply, value: Sequence[Admitted], key: Admitted | None) -> _Encodings:
+    subjects = Subjects(state)
+    of_keys = payload_of(subjects, [key], command.key_payload, "key") if key else None
+    of_values = payload_of(subjects, value, command.payload, "value")
+    is_kept = command.mapping is None and not command.drop_mapping
+    text = decisions.mapping_text(state, command.topic) if is_kept else command.mapping
+    _check_group_by(subjects, value, of_values if text is None else "json", command.group_by)
+    if text is None:
+        return _Encodings(of_values, of_keys)
+    way_out = "Give another with --mapping, or drop it with --no-mapping."
+    if len(value) > 1:
+        raise InvalidBinding("A mapping writes one subject, so it takes no --also.", way_out * is_kept)
+    try:
+        parts = mapping.gather(state, text, admitted_versions(subjects, value[0])[:1], of_values)
+        mapping.fit(parts)
+    except InvalidMapping as error:
+        if not is_kept:
+            raise
+        raise InvalidBinding(f"The topic's mapping does not fit. {error.message}", way_out) from None
+    return _Encodings(of_values, of_keys, text, parts.document.module_names)
+
+
+def admit(subjects: Subjects, named: Named) -> Admitted:
     subject = subject_named(subjects, named.subject)
     if (newest := subjects.newest(subject)) is None:
         raise SubjectNotFound(subject, "Register a schema under that name first.")
@@ -275,7 +312,7 @@ def _require_references(subjects: Subjects, version: Version) -> None:
         subjects.source(subjects.schema_of(version), version.context)
 
 
-def _payload(
+def payload_of(
     subjects: Subjects, admitted: Sequence[Admitted], asked: PayloadChoice | None, part: Part
 ) -> Payload | None:
     """Refuses an encoding in which no record could fit one of the schemas."""

@@ -42,7 +42,7 @@ _places = BoundedSemaphore(MAX_WAITING)
 async def infer(core: Core, caller: Caller, topic: str, name: str, limit: int) -> Inferred:
     caller.rights.require(Privilege.READ, Resource("topic", topic))
     names.check_subject(name)
-    return await _study(
+    return await study_newest(
         core, topic, limit, lambda records: from_json((r.value for r in records if r.value is not None), name)
     )
 
@@ -84,10 +84,10 @@ async def check(
                 raise BadPayload(ROOT_PATH, "unknown_schema", reason) from None
         return formats.parse(source)
 
-    return await _study(core, topic, limit, partial(try_schema, schema, encoding, writer=writer))
+    return await study_newest(core, topic, limit, partial(try_schema, schema, encoding, writer=writer))
 
 
-async def _study(core: Core, topic: str, limit: int, study: Callable[[Iterator[Record]], T]) -> T:
+async def study_newest(core: Core, topic: str, limit: int, study: Callable[[Iterator[Record]], T]) -> T:
     kafka, admin = core.kafka, core.admin
     if kafka is None or admin is None:
         raise NeedsKafka("Reading a topic")

@@ -15,6 +15,7 @@ from registry.formats.base import MAX_SCHEMA_BYTES, Conflict, InvalidSchema
 from registry.formats.labels import Label
 from registry.formats.types.model import Loss
 from registry.log.commits import Decision
+from registry.modules import providing
 from registry.rights import Denied, Privilege
 from registry.subjects import compatibility, drafts, names, register, settings
 from registry.subjects.contract import Reference
@@ -123,8 +124,9 @@ def provide(
     if size > MAX_SCHEMA_BYTES:
         raise InvalidSchema(f"The spec has {size:,} bytes, and the limit is {MAX_SCHEMA_BYTES:,}.")
     label = None if contract.label is None else Label.parse(contract.label)
-    provider = providers.provider_name(contract.provider)
-    provided = providers.provide(provider, contract.spec, names.split(subject)[1])
+    provider, provided = providing.provide(
+        subjects.state, contract.provider, contract.spec, names.split(subject)[1]
+    )
     if not provided.text.strip():  # as a draft, that would mean "the latest version again"
         raise InvalidSchema("The provider made an empty schema of the spec.")
     draft = Draft(provided.format, provided.text, contract.references)

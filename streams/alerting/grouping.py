@@ -21,7 +21,7 @@ from registry.alerts.events import (
     Phase,
     clip,
 )
-from registry.alerts.findings import CHECK_FAILED, OTHER, Cause, Finding, Stall
+from registry.alerts.findings import ADVISORY, CHECK_FAILED, OTHER, Cause, Finding, Stall
 from registry.views.table import Model
 
 MINUTE_MS = 60_000
@@ -176,9 +176,10 @@ class Grouper:
             shown = self.shows_payloads or kind != CHECK_FAILED
             reason = events.payload_text(stall.reason, shown=shown)
             why = reason if shown else kind
+            how = "needs attention" if kind in ADVISORY else "was interrupted"
             data = BindingStalled(
-                summary=events.one_line(f'Checking of topic "{state.topic}" was interrupted: {why}'),
-                severity="critical",
+                summary=events.one_line(f'Checking of topic "{state.topic}" {how}: {why}'),
+                severity="warning" if kind in ADVISORY else "critical",
                 topic=state.topic,
                 subjects=state.subjects,
                 kind=kind,

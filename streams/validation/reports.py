@@ -133,7 +133,7 @@ class Reports:
             ),
             binding_id=binding.id,
             drift=drift,
-            group_by=binding.group_by,
+            group_by=binding.group_by or ("variant" if binding.mapping else None),
         )
         write = (name, finding.encode(), binding.topic.encode(), 0, None, None, finding.time_ms, None)
         return Transaction([write], topics={name: info})

@@ -1,6 +1,7 @@
 """One binding as this worker sees it: its checks, and the state of its three topics in Kafka."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
 
 from confluent_kafka import Message
 
@@ -9,8 +10,10 @@ from registry.bindings import positions
 from registry.bindings.entities import Binding, Output, Role
 from registry.bindings.outputs import SIZE_LIMIT, output_config, size_limit, unfit
 from registry.checking.binding import Contracts, contracts_of
+from registry.checking.contracts import Check
 from registry.checking.cutoffs import Cutoffs, Place
-from registry.errors import SchemalogError
+from registry.checking.mapping import MappedContract
+from registry.errors import Refusal, SchemalogError
 from registry.kafka.admin import Admin, TopicInfo
 from registry.log.replica import Replica
 from streams.validation.drift import DriftWatch
@@ -54,7 +57,8 @@ class Route:
         """Survey its topics before the next use."""
         self.binding = binding
         self.drift: DriftWatch | None = None
-        if binding.payload == "json" or binding.payload == "xml":
+        self._mapped = MappedContract(self._replica, binding) if binding.mapping else None
+        if not self._mapped and (binding.payload == "json" or binding.payload == "xml"):
             self.drift = DriftWatch(self._replica, binding.value, binding.payload)
         self._cutoffs = Cutoffs(self._replica, binding)
         self._contracts: dict[frozenset[Place], Contracts] = {}
@@ -83,15 +87,53 @@ class Route:
     def sorter(self) -> Sorter:
         return Sorter(self.binding.topic, self._replica.head.revision, self.sinks(), self.binding.group_by)
 
-    def sort(self, sorter: Sorter, partition: int, records: Sequence[Message]) -> None:
+    def sort(self, sorter: Sorter, partition: int, records: Sequence[Message]) -> int:
+        """Returns how many of the records it took. A mapping stops when the sorter's turn is over."""
         assert self.source, "only a route with a source is read"
+        taken = 0
         for still_enabled, stretch in self._cutoffs.stretches(self.source.topic_id, partition, records):
             value, key = self._contracts.get(still_enabled) or self._new_contracts(still_enabled)
-            checks = value.current_check(), key.current_check() if key else None
-            for contract, passed in zip((value, key), sorter.sort(partition, stretch, *checks), strict=True):
-                for answer, count in passed.items():
-                    assert contract, "only a contract passes records"
-                    sorter.versions[contract.versions[answer]] += count
+            check_key = key.current_check() if key else None
+            if self._mapped:
+                count, of_keys = self._map(self._mapped, sorter, partition, stretch, check_key)
+            else:
+                of_values, of_keys = sorter.sort(partition, stretch, value.current_check(), check_key)
+                count = len(stretch)
+                for answer, times in of_values.items():
+                    sorter.versions[value.versions[answer]] += times
+            for answer, times in of_keys.items():
+                assert key, "only a contract passes records"
+                sorter.versions[key.versions[answer]] += times
+            taken += count
+            if count < len(stretch):
+                break
+        return taken
+
+    def take_notices(self) -> list[Stall]:
+        """What is worth an alert, although the binding goes on."""
+        taken = []
+        for contract in (self._mapped, *(each for pair in self._contracts.values() for each in pair)):
+            if contract and contract.notices:
+                taken += contract.notices
+                contract.notices.clear()
+        return taken
+
+    def _map(
+        self,
+        contract: MappedContract,
+        sorter: Sorter,
+        partition: int,
+        records: Sequence[Message],
+        check_key: Check | None,
+    ) -> tuple[int, Counter[Hashable]]:
+        try:
+            fitted = contract.current()
+        except Refusal as error:
+            raise Stalled("mapping_unusable", f"The mapping cannot be run. {error}") from None
+        count, mapped, of_keys = sorter.map(partition, records, fitted.mapper, check_key)
+        if mapped:
+            sorter.versions[fitted.version.subject, fitted.version.version] += mapped
+        return count, of_keys
 
     def _new_contracts(self, still_enabled: frozenset[Place]) -> Contracts:
         return self._contracts.setdefault(

@@ -1,20 +1,29 @@
 """The per-record step: one binding's share of a batch becomes writes and causes. Nothing is sent here."""
 
+import time
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from confluent_kafka import Message
 
 from registry.checking import letters
 from registry.checking.contracts import Check
 from registry.checking.letters import Causes, Fit, fit
+from registry.checking.mapping import mapped_headers
 from registry.formats.base import BadPayload
 from registry.headers import UNREADABLE, headers_of
 from registry.kafka.admin import TopicInfo
+from registry.payloads.faults import Refused
 from registry.payloads.framing import Headers, Part, unreadable_headers
 from streams.runner.transactions import Transaction
 from streams.validation.groups import group_of
+
+if TYPE_CHECKING:
+    from registry.payloads.mapping.mapper import Mapper
+
+TURN_S = 0.5  # of one mapping, before other bindings have theirs
 
 _RECORD_OVERHEAD_BYTES = letters.BATCH_HEADER_BYTES + 32
 _HEADER_OVERHEAD_BYTES = 10
@@ -42,6 +51,8 @@ class Sorter:
         self.checked = 0
         self.versions: Counter[tuple[str, int]] = Counter()
         self.met_size_limit = False  # whether a limit changed what became of some record
+        self.ran_out_of_time = False
+        self._turn_ends = 0.0
         self._topic = topic
         self._revision = revision
         self._sinks = sinks
@@ -85,11 +96,50 @@ class Sorter:
         self.checked += len(records)
         return Counter(values), Counter(keys)
 
+    def map(
+        self, partition: int, records: Sequence[Message], mapper: "Mapper", check_key: Check | None
+    ) -> tuple[int, int, Counter[Hashable]]:
+        """Returns how many were taken within the turn, how many were mapped, and the keys' answers."""
+        self._turn_ends = deadline = self._turn_ends or time.monotonic() + TURN_S
+        inputs = [(record.key(), record.value(), headers_of(record)) for record in records]
+        outcomes, mapped, keys = mapper.map(inputs, deadline), 0, Counter[Hashable]()
+        write = self.transaction.writes.append
+        valid = self._sinks.valid if self._sinks else None
+        for record, (key, _, given), outcome in zip(records, inputs, outcomes, strict=False):
+            if given is UNREADABLE:
+                self._refuse(partition, record, None, "value", unreadable_headers())
+                continue
+            try:
+                if check_key is not None and key is not None:
+                    keys[check_key(key, given)] += 1
+            except BadPayload as error:
+                self._refuse(partition, record, given, "key", error)
+                continue
+            if isinstance(outcome, BadPayload):
+                self._refuse(partition, record, given, "value", outcome)
+                continue
+            value, headers = (outcome[1], mapped_headers(given, outcome[0])) if outcome else (None, given)
+            if valid is not None:
+                size = (
+                    len(value or b"") + len(key or b"") + _most_bytes(headers or ()) + _RECORD_OVERHEAD_BYTES
+                )
+                if size > valid.size_limit and not self._fits(valid, key, value, headers):
+                    self._refuse(
+                        partition, record, given, "value", letters.too_large(valid.topic, valid.size_limit)
+                    )
+                    continue
+                write((valid.topic, value, key, partition, None, None, record.timestamp()[1], headers))
+            mapped += outcome is not None
+        self.checked += len(outcomes)
+        self.ran_out_of_time |= len(outcomes) < len(records)
+        return len(outcomes), mapped, keys
+
     def _refuse(
         self, partition: int, record: Message, headers: Headers | None, part: Part, error: BadPayload
     ) -> None:
         offset = record.offset() or 0
-        group = group_of(self._group_by, record.value(), headers) if self._group_by else None
+        variant = error.variant if isinstance(error, Refused) else None
+        group = group_of(self._group_by, record.value(), headers) if self._group_by else variant
         self.causes.add(part, error, partition, offset, group)
         if self._sinks is None:
             return

@@ -31,7 +31,7 @@ from streams.runner.workers import started, worker_id
 from streams.validation.lanes import Lane, place
 from streams.validation.reports import Reports
 from streams.validation.routes import Route, Stalled
-from streams.validation.sorting import Sorter
+from streams.validation.sorting import TURN_S, Sorter
 
 SURVEY_EVERY_S = 1.0
 RETRY_S = 0.5
@@ -240,8 +240,9 @@ class Worker:
         def sort() -> Sorter:
             sorter = route.sorter()
             for where, run in share.items():
-                route.sort(sorter, where[1], run.records)
-                sorter.transaction.offsets[where] = Committed(run.next_offset, route.mark or "")
+                left = run.records[route.sort(sorter, where[1], run.records) :]
+                next_offset = (left[0].offset() or 0) if left else run.next_offset
+                sorter.transaction.offsets[where] = Committed(next_offset, route.mark or "")
             return sorter
 
         try:
@@ -257,6 +258,8 @@ class Worker:
                 logger.exception('Checking topic "%s" failed', route.binding.topic)
             self._fail(share, CHECK_FAILED, error)
             return None
+        for notice in route.take_notices():
+            self._reports.notice(route.binding, notice)
         if sorter.causes.count:
             sorter.transaction.add(self._reports.refusals(route.binding, sorter))
         if route.drift and not stale:
@@ -275,6 +278,14 @@ class Worker:
             for topic, sorter in sorters:
                 metrics.count_records(topic, sorter.checked, sorter.causes.count)
                 self._reports.committed(self._routes[topic].binding, sorter)
+                if sorter.ran_out_of_time:
+                    self._give_way(sorter.transaction.offsets)
+
+    def _give_way(self, partitions: Collection[Partition]) -> None:
+        """They are read again from where they stopped, once any other binding has had as long a turn."""
+        self._halt(partitions)
+        for where in partitions:
+            self._lanes[where].retry_at = time.monotonic() + TURN_S * (len(self._routes) > 1)
 
     def _commit(self, transaction: Transaction) -> bool:
         try:

@@ -48,6 +48,8 @@ class BindingRequest(_Body):
     quiet_after_s: int | None = Field(
         None, ge=1, le=MAX_QUIET_S, description="Raise an alert after this long without a record."
     )
+    mapping: str | None = Field(None, description="The text of a mapping file. Null keeps the one in force.")
+    drop_mapping: bool = False
 
 
 class TopicBinding(Model):
@@ -63,6 +65,7 @@ class TopicBinding(Model):
     dlq_topic: str | None
     group_by: str | None
     quiet_after_s: int | None
+    mapping: int | None = Field(description="Its version. With a mapping, `payload` is the output's.")
     start_offsets: tuple[int, ...] | None = Field(
         description="Null if the topic was bound before it existed."
     )

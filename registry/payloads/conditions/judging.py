@@ -5,21 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
-from registry.formats.base import ROOT_PATH, BadPayload, Schema
+from registry.formats.base import ROOT_PATH, BadPayload, Check, Schema
 from registry.formats.providers.base import Payload
 from registry.payloads.conditions.messages import Leaf, Messages, messages_of
 from registry.payloads.expressions import Expression, Failed, InvalidExpression, Language
 from registry.payloads.faults import broken_rule
-from registry.payloads.framing import (
-    Headers,
-    Part,
-    header_name,
-    last_header,
-    read_frame,
-    read_message_indexes,
-)
 from registry.payloads.plain import PlainPayloads
 from registry.payloads.writing import datum_writer, to_json
 
@@ -90,24 +82,14 @@ class Conditions:
         )
         self._plain: dict[Payload, tuple[PlainPayloads, Any]] = {}
 
-    def check(self, data: bytes, headers: Headers | None, payload: Payload | None, part: Part) -> None:
-        if payload is None:
-            self._check_framed(data, headers, part)
-        elif payload in ("avro", "protobuf") or (payload == "json" and self._messages.is_json):
-            self._judge(data, 0, ())
-        else:
-            self._check_values(data, payload)
+    def after_schema(self) -> Schema:
+        """Stands in for the schema where only its checks are used, and adds the conditions to each."""
+        return cast(Schema, _Checks(self._schema, self))
 
-    def _check_framed(self, data: bytes, headers: Headers | None, part: Part) -> None:
-        header = last_header(headers, header_name(part)) if headers else None
-        named = data if header is None else header
-        indexes, end = (), read_frame(named, part).size
-        if self._schema.has_message_indexes:
-            indexes, end = read_message_indexes(named, end)  # type: ignore[assignment]
-        self._judge(data, end if header is None else 0, indexes)
-
-    def _check_values(self, data: bytes, payload: Payload) -> None:
+    def check_plain(self, data: bytes, payload: Payload) -> None:
         """Text and rows are first written in the schema's encoding, so that a rule sees its usual types."""
+        if payload in ("avro", "protobuf") or (payload == "json" and self._messages.is_json):
+            return self.check_datum(data, 0, ())
         if payload not in self._plain:
             write = to_json if self._messages.is_json else datum_writer(self._schema)
             self._plain[payload] = PlainPayloads(self._schema, payload), write
@@ -116,7 +98,7 @@ class Conditions:
         has_rows = payload in ("arrow", "parquet")
         for number, row in enumerate(value if has_rows else [value]):
             try:
-                self._judge(write(row), 0, ())
+                self.check_datum(write(row), 0, ())
             except (ValueError, TypeError, KeyError, ArithmeticError) as error:
                 reason = f"The record cannot be shown to its rules: {str(error)[:300]}."
                 raise BadPayload(ROOT_PATH, "unwritable", reason) from None
@@ -124,8 +106,9 @@ class Conditions:
                 if has_rows:
                     error.path = f"[{number}]" + ("" if error.path == ROOT_PATH else f".{error.path}")
                 raise
+        return None
 
-    def _judge(self, data: bytes, start: int, indexes: tuple[int, ...]) -> None:
+    def check_datum(self, data: bytes, start: int, indexes: tuple[int, ...]) -> None:
         message = self._messages.read(data, start, indexes)
         leaves = self._messages.leaves(message) if self._needs_leaves else ()
         tagged: list[tuple[Leaf, frozenset[str]]] = [
@@ -146,6 +129,22 @@ class Conditions:
 
     def _find_tags(self, full_name: str) -> frozenset[str]:
         return frozenset().union(*(tags for pattern, tags in self._patterns if pattern(full_name)))
+
+
+class _Checks:
+    def __init__(self, schema: Schema, conditions: Conditions) -> None:
+        self.has_message_indexes = schema.has_message_indexes
+        self._schema = schema
+        self._conditions = conditions
+
+    def checker(self, message_indexes: tuple[int, ...] = ()) -> Check:
+        check_schema = self._schema.checker(message_indexes)
+
+        def check(data: bytes, start: int) -> None:
+            check_schema(data, start)
+            self._conditions.check_datum(data, start, message_indexes)
+
+        return check
 
 
 def _pattern(text: str) -> Any:

@@ -65,8 +65,8 @@ class Document:
     rules: list[RuleSpec]
 
     @property
-    def modules(self) -> list[Text]:
-        return [variant.module for variant in self.variants if variant.module]
+    def module_names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(variant.module.text for variant in self.variants if variant.module))
 
 
 def read_mapping(text: str) -> Document:

@@ -27,7 +27,7 @@ def record_writer(schema: Schema, payload: Payload | None, schema_id: int) -> Wr
     Without a payload they are framed. Raises UnsuitablePayload and CannotConvert.
     """
     checker = ValueChecker(schema)
-    prefix = b"" if payload else b"\0" + schema_id.to_bytes(4) + b"\0" * schema.has_message_indexes
+    prefix = b"" if payload else frame(schema, schema_id)
     encode = _encoder(schema, checker, payload)
     check_json, passes = checker.check_json, _quick_check(schema)
 
@@ -49,6 +49,10 @@ def record_writer(schema: Schema, payload: Payload | None, schema_id: int) -> Wr
         return prefix + data
 
     return write
+
+
+def frame(schema: Schema, schema_id: int) -> bytes:
+    return b"\0" + schema_id.to_bytes(4) + b"\0" * schema.has_message_indexes
 
 
 def datum_writer(schema: Schema) -> Write:

@@ -1,0 +1,37 @@
+from pydantic import Base64Bytes, ConfigDict, Field
+
+from registry.api.routes import Policy, Routes, TheCaller, TheCore
+from registry.modules.decisions import ModuleOutcome
+from registry.services import modules
+from registry.services.modules import ListedModule
+from registry.views.table import Model
+
+routes = Routes("modules")
+
+
+class ModuleRequest(Model):
+    model_config = ConfigDict(extra="forbid")
+
+    code: Base64Bytes = Field(description="A WebAssembly binary.")
+
+
+class ModuleList(Model):
+    modules: list[ListedModule]
+
+
+@routes("GET /v1/modules", Policy.READ)
+async def list_modules(core: TheCore, caller: TheCaller) -> ModuleList:
+    """Every smart module, with the topics whose mappings use it."""
+    return ModuleList(modules=await modules.listing(core, caller))
+
+
+@routes("PUT /v1/modules/{module:name}", Policy.ADMIN)
+async def add_module(core: TheCore, caller: TheCaller, module: str, body: ModuleRequest) -> ModuleOutcome:
+    """Stores a module as NAME@VERSION. A version never changes its code."""
+    return await modules.add(core, caller, module, body.code)
+
+
+@routes("DELETE /v1/modules/{module:name}", Policy.ADMIN)
+async def delete_module(core: TheCore, caller: TheCaller, module: str) -> ModuleOutcome:
+    """Refused while a topic's mapping uses it."""
+    return await modules.delete(core, caller, module)

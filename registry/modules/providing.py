@@ -1,0 +1,44 @@
+"""A module as a schema provider: it turns an opaque spec into one that an installed provider reads."""
+
+import msgspec
+
+from registry.formats import providers
+from registry.formats.base import InvalidSchema
+from registry.formats.providers import BrokenProvider, Provided, UnknownProvider
+from registry.modules.entities import code_of
+from registry.payloads.wasm import ModuleFault, program
+from registry.views.state import State
+
+
+class _Answer(msgspec.Struct):
+    provider: str
+    spec: str | list[object] | dict[str, object]
+
+
+def provide(state: State, provider: str, spec: str, name: str) -> tuple[str, Provided]:
+    """The provider's own name, and what it makes of the spec. No module has an installed provider's name."""
+    try:
+        installed = providers.provider_name(provider)
+    except UnknownProvider as error:
+        if (code := code_of(state, provider)) is None:
+            hint = f"{error.hint} A smart module is named as NAME@VERSION, once it is added."
+            raise UnknownProvider(error.message, hint) from None
+        return provider, _by_module(provider, code, spec, name)
+    return installed, providers.provide(installed, spec, name)
+
+
+def _by_module(module: str, code: bytes, spec: str, name: str) -> Provided:
+    loaded = program(code)
+    if "provide" not in loaded.functions:
+        raise UnknownProvider(f'The module "{module}" is no schema provider: it does not export "provide".')
+    [answer] = loaded.each("provide", [spec.encode()])
+    if isinstance(answer, ModuleFault):
+        fault = InvalidSchema if answer.kind == "module_refused" else BrokenProvider
+        raise fault(f'Given this spec, the module "{module}" {answer.message}.')
+    try:
+        given = msgspec.json.decode(answer, type=_Answer)
+        text = given.spec if isinstance(given.spec, str) else msgspec.json.encode(given.spec).decode()
+        return providers.provide(given.provider, text, name)
+    except (msgspec.DecodeError, UnicodeError, RecursionError, InvalidSchema) as error:
+        hint = 'It must answer {"provider": ..., "spec": ...}, with a spec that this provider reads.'
+        raise BrokenProvider(f'The answer of the module "{module}" cannot be used: {error}', hint) from None

@@ -1,0 +1,94 @@
+import pytest
+
+from registry import formats
+from registry.checking import rules
+from registry.formats.base import BadPayload, Source
+from registry.payloads.framed import FramedPayloads
+from registry.payloads.writing import record_writer
+from registry.subjects.entities import StoredSchema
+from tests.mapping.condition_cases import CASES, ORDER, SCHEMAS, of_fields, rule
+from tests.support.schemas import record
+
+ENCRYPT = {"name": "hide", "kind": "TRANSFORM", "mode": "WRITEREAD", "type": "ENCRYPT", "tags": ["PII"]}
+
+
+def judge(format, listed, value=ORDER, text=None, payload=None, tags=None, **rule_set):
+    """The path at which the value is refused, and the notice about rules that are left out."""
+    text = text or SCHEMAS[format]
+    more = {"rule_set": {"domainRules": listed, **rule_set}, "metadata": {"tags": tags}}
+    stored = StoredSchema(format=format, text=text, context=".", id=1, guid="", **more)
+    if not rules.has_conditions(stored):
+        return None, None
+    schema = formats.parse(Source(format, text))
+    data, found = record_writer(schema, payload, 1)(value), rules.enforced(stored, schema)
+    notice = found.notice and found.notice.reason
+    try:
+        if payload:
+            found.conditions.check_plain(data, payload)
+        else:
+            FramedPayloads(lambda ref: found.conditions.after_schema()).check(data, None)
+    except BadPayload as error:
+        assert (error.kind, error.rule) == ("rule:r", "r")
+        return error.path, notice
+    return None, notice
+
+
+@pytest.mark.parametrize("format", SCHEMAS)
+def test_conditions_are_judged_as_the_serializers_judge_them(format):
+    assert [(each, *judge(format, [each])) for each, _ in CASES] == [(*case, None) for case in CASES]
+
+
+@pytest.mark.parametrize(("format", "payload"), [("AVRO", "json"), ("PROTOBUF", "xml"), ("JSON", "json")])
+def test_plain_records_are_held_to_them_too(format, payload):
+    listed = [of_fields("name == 'sku' ; value != ''")]
+    assert judge(format, listed, payload=payload) == ("lines[1].sku", None)
+
+
+def test_only_avro_shows_a_null_field_to_a_rule():
+    verdicts = {format: judge(format, [of_fields("name == 'note' ; value != null")])[0] for format in SCHEMAS}
+    assert verdicts == {"AVRO": "note", "JSON": None, "PROTOBUF": None}
+
+
+def test_protobuf_has_its_own_presence_enums_maps_and_timestamps():
+    text = """syntax = "proto3"; import "google/protobuf/timestamp.proto";
+    message M { enum E { A = 0; B = 4; } message Inner { int32 n = 1; }
+      string name = 1; E e = 2; Inner inner = 3; map<string, int32> by_name = 4;
+      google.protobuf.Timestamp at = 5; }"""
+    value = {"e": "B", "by_name": {"k": 2}, "at": "2026-03-01T00:00:00Z"}
+    holds = "!has(message.name) && message.name == '' && message.e == 4 && message.inner.n == 0"
+    holds += " && message.by_name['k'] == 2 && message.at.getFullYear() == 2026"
+    assert judge("PROTOBUF", [rule(holds)], value, text) == (None, None)
+    assert judge("PROTOBUF", [rule("has(message.inner)")], value, text) == ("$", None)
+
+
+def test_avro_logical_types_are_what_the_python_client_gives():
+    text = record(
+        at={"type": "long", "logicalType": "timestamp-millis"}, day={"type": "int", "logicalType": "date"}
+    )
+    holds = rule("message.at < now && message.day == 1")
+    assert judge("AVRO", [holds], {"at": "2020-01-01T00:00:00Z", "day": "1970-01-02"}, text) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path"), [("**.sku", "lines[1].sku"), ("*.sku", None), ("shop.L?ne.*", "lines[1].sku")]
+)
+def test_metadata_tags_fields_by_pattern(pattern, path):
+    assert judge("AVRO", [of_fields("value != ''", tags=["KEY"])], tags={pattern: ["KEY"]}) == (path, None)
+
+
+def test_a_rule_set_that_is_switched_off_is_not_enforced():
+    assert [judge("AVRO", [rule("false")], enableAt=at)[0] for at in ("NONE", "CLIENT")] == [None, "$"]
+
+
+def test_a_condition_is_not_held_to_what_a_later_transform_changes():
+    assert judge("AVRO", [rule("size(message.email) == 9"), ENCRYPT]) == (None, None)
+    assert judge("AVRO", [of_fields("false", tags=["PII"]), ENCRYPT]) == (None, None)
+    assert judge("AVRO", [rule("message.total > 5"), ENCRYPT]) == ("$", None)
+    assert judge("AVRO", [ENCRYPT, rule("size(message.email) == 9")]) == ("$", None)
+    path, notice = judge("AVRO", [rule("false"), rule("message", name="reshape", kind="TRANSFORM")])
+    assert path is None and 'before "reshape" transforms it' in notice
+
+
+def test_a_rule_that_cannot_be_compiled_is_told_of_and_the_others_hold():
+    path, notice = judge("AVRO", [rule("message.total.isPrime()", name="odd"), rule("false")])
+    assert path == "$" and '"odd": undeclared reference' in notice
