@@ -21,16 +21,17 @@ record ColumnCodec(ClassLoader classLoader) {
         return schema.getColumns().stream().map(ColumnCodec::encode).toList();
     }
 
-    Schema.Builder decode(List<Column> columns) {
+    /** Flink refuses a key that may be null, which other writers may declare. */
+    Schema.Builder decode(List<Column> columns, List<String> key) {
         Schema.Builder schema = Schema.newBuilder();
         for (Column column : columns) {
             if (column.expression() != null) {
                 schema.columnByExpression(column.name(), column.expression());
             } else if (column.metadataKey() != null) {
-                String key = column.metadataKey().isEmpty() ? null : column.metadataKey();
-                schema.columnByMetadata(column.name(), type(column), key, column.virtual());
+                String from = column.metadataKey().isEmpty() ? null : column.metadataKey();
+                schema.columnByMetadata(column.name(), type(column), from, column.virtual());
             } else {
-                schema.column(column.name(), type(column));
+                schema.column(column.name(), key.contains(column.name()) ? type(column).notNull() : type(column));
             }
             schema.withComment(column.comment());
         }
@@ -41,11 +42,11 @@ record ColumnCodec(ClassLoader classLoader) {
      * Flink sees an enum as STRING and knows no defaults. Where it has not changed a column's type, what the server
      * knew about it is kept.
      */
-    Column keeping(Column old, Column column, boolean isKey) {
+    Column keeping(Column old, Column column, boolean wasKey) {
         if (old == null || old.sqlType() == null) {
             return column;
         }
-        DataType oldType = isKey ? type(old).notNull() : type(old);
+        DataType oldType = wasKey ? type(old).notNull() : type(old);
         boolean isSame = column.sqlType() == null
                 ? column.expression().equals(old.expression())
                 : oldType.equals(type(column));

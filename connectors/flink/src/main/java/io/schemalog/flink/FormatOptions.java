@@ -4,6 +4,9 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Pattern;
 import org.apache.flink.configuration.ReadableConfig;
 
 /**
@@ -12,6 +15,13 @@ import org.apache.flink.configuration.ReadableConfig;
  */
 final class FormatOptions {
     private static final List<String> SIDES = List.of("", "key.", "value.");
+    private static final String AVRO_TOKEN = "bearer-auth.token";
+    private static final String AVRO_TOKEN_SOURCE = "bearer-auth.credentials-source";
+    private static final Pattern TOKEN_OPTION = Pattern.compile("(confluent\\.bearer-auth|schemalog-json)\\.token$");
+    private static final Pattern ACCESS_OPTION = Pattern.compile("properties|basic-auth|bearer-auth|ssl|token|ca-file");
+
+    /** Of every catalog, since a table is read from one and copied into another. */
+    private static final Set<String> LENT_TOKENS = ConcurrentHashMap.newKeySet();
 
     private final Map<String, Map<String, String>> credentials = new HashMap<>();
     private final String url;
@@ -21,8 +31,9 @@ final class FormatOptions {
         Map<String, String> avro = new HashMap<>();
         Map<String, String> json = new HashMap<>();
         catalog.getOptional(Connection.TOKEN).map(String::strip).filter(token -> !token.isEmpty()).ifPresent(token -> {
-            avro.put("bearer-auth.credentials-source", "STATIC_TOKEN");
-            avro.put("bearer-auth.token", token);
+            avro.put(AVRO_TOKEN_SOURCE, "STATIC_TOKEN");
+            avro.put(AVRO_TOKEN, token);
+            LENT_TOKENS.add(token);
             json.put(Connection.TOKEN.key(), token);
         });
         catalog.getOptional(Connection.CA_FILE).ifPresent(file -> {
@@ -40,9 +51,7 @@ final class FormatOptions {
         formats(stored).forEach((prefix, ours) -> {
             options.putIfAbsent(prefix + "url", url);
             // Whoever wrote the table must not be able to send a reader's token elsewhere, by URL or by proxy.
-            boolean hasOwnWay = stored.keySet().stream()
-                    .anyMatch(key -> key.startsWith(prefix) && isAboutAccess(key.substring(prefix.length())));
-            if (options.get(prefix + "url").equals(url) && !hasOwnWay) {
+            if (options.get(prefix + "url").equals(url) && access(stored, prefix).isEmpty()) {
                 ours.forEach((key, value) -> options.put(prefix + key, value));
             }
         });
@@ -51,15 +60,20 @@ final class FormatOptions {
 
     Map<String, String> takeBack(Map<String, String> given) {
         Map<String, String> options = new LinkedHashMap<>(given);
-        String token = credentials.get("schemalog-json").get(Connection.TOKEN.key());
-        formats(given).forEach((prefix, ours) -> {
-            options.remove(prefix + "url", url);
-            if (ours.entrySet().stream().allMatch(each -> each.getValue().equals(given.get(prefix + each.getKey())))) {
-                ours.keySet().forEach(key -> options.remove(prefix + key));
+        given.forEach((key, value) -> {
+            if (TOKEN_OPTION.matcher(key).find() && LENT_TOKENS.contains(value)) {
+                options.remove(key);
+                options.remove(key.replace(AVRO_TOKEN, AVRO_TOKEN_SOURCE));
             }
         });
-        // A statement may have changed the format, and left the old one's options behind.
-        options.entrySet().removeIf(each -> each.getValue().equals(token) && isLentToken(each.getKey()));
+        formats(given).forEach((prefix, ours) -> {
+            options.remove(prefix + "url", url);
+            // What would be lent again need not be stored. Beside an option of the author's own, nothing is lent.
+            Map<String, String> access = access(options, prefix);
+            if (ours.entrySet().containsAll(access.entrySet())) {
+                access.keySet().forEach(key -> options.remove(prefix + key));
+            }
+        });
         return options;
     }
 
@@ -75,11 +89,14 @@ final class FormatOptions {
         return found;
     }
 
-    private static boolean isAboutAccess(String option) {
-        return option.matches("(?s)(properties|basic-auth|bearer-auth|ssl|token|ca-file).*");
-    }
-
-    private static boolean isLentToken(String key) {
-        return key.endsWith("avro-confluent.bearer-auth.token") || key.endsWith("schemalog-json.token");
+    /** A format's options that bear on how it reaches the registry, without their prefix. */
+    private static Map<String, String> access(Map<String, String> options, String prefix) {
+        Map<String, String> found = new HashMap<>();
+        options.forEach((key, value) -> {
+            if (key.startsWith(prefix) && ACCESS_OPTION.matcher(key.substring(prefix.length())).lookingAt()) {
+                found.put(key.substring(prefix.length()), value);
+            }
+        });
+        return found;
     }
 }

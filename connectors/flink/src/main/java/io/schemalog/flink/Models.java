@@ -103,8 +103,8 @@ final class Models {
     private CatalogModel decode(Routine routine) {
         Definition definition = JSON.convertValue(routine.definition(), Definition.class);
         return CatalogModel.of(
-                columns.decode(Objects.requireNonNullElse(definition.input(), List.of())).build(),
-                columns.decode(Objects.requireNonNullElse(definition.output(), List.of())).build(),
+                columns.decode(Objects.requireNonNullElse(definition.input(), List.of()), List.of()).build(),
+                columns.decode(Objects.requireNonNullElse(definition.output(), List.of()), List.of()).build(),
                 routine.options(),
                 routine.comment());
     }

@@ -80,8 +80,9 @@ record TableCodec(ColumnCodec columns) {
     TableDefinition keeping(TableDefinition old, TableDefinition next, Map<String, String> renamed) {
         Map<String, Column> before = new HashMap<>();
         old.columns().forEach(column -> before.put(renamed.getOrDefault(column.name(), column.name()), column));
+        List<String> oldKey = old.primaryKey().stream().map(name -> renamed.getOrDefault(name, name)).toList();
         List<Column> merged = next.columns().stream()
-                .map(each -> columns.keeping(before.get(each.name()), each, next.primaryKey().contains(each.name())))
+                .map(each -> columns.keeping(before.get(each.name()), each, oldKey.contains(each.name())))
                 .toList();
         Set<String> names = merged.stream().map(Column::name).collect(Collectors.toSet());
         List<Part> parts = new ArrayList<>(next.engine());
@@ -145,7 +146,7 @@ record TableCodec(ColumnCodec columns) {
     }
 
     private Schema schema(TableDefinition table) {
-        Schema.Builder schema = columns.decode(table.columns());
+        Schema.Builder schema = columns.decode(table.columns(), table.primaryKey());
         parts(table, WATERMARK).forEach(part -> schema.watermark(part.columns().get(0), text(part, "expression")));
         parts(table, INDEX).forEach(part -> schema.indexNamed(text(part, "name"), part.columns()));
         if (!table.primaryKey().isEmpty()) {

@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import org.apache.flink.table.catalog.CatalogBaseTable;
 import org.apache.flink.table.catalog.ObjectPath;
 import org.apache.flink.table.catalog.TableChange;
@@ -21,11 +22,15 @@ final class Tables {
     static final String MISSING = "table_not_found";
     private static final String EXISTS = "table_exists";
     private static final Name KAFKA = Name.of("kafka");
+    private static final int MAX_REMEMBERED = 10_000;
 
     private final Scope scope;
     private final TableApi api;
     private final TableCodec codec;
     private final FormatOptions formats;
+
+    /** By table id. ALTER TABLE reads a table and writes it back whole, which must not undo what came between. */
+    private final Map<String, Integer> versionsRead = new ConcurrentHashMap<>();
 
     Tables(Scope scope, TableCodec codec, FormatOptions formats) {
         this.scope = scope;
@@ -48,7 +53,12 @@ final class Tables {
     }
 
     CatalogBaseTable get(ObjectPath path) throws TableNotExistException {
-        return decode(require(path).definition(), null);
+        TableApi.Stored table = require(path);
+        if (versionsRead.size() >= MAX_REMEMBERED) {
+            versionsRead.clear();
+        }
+        versionsRead.put(table.id(), table.version());
+        return decode(table.definition(), null);
     }
 
     CatalogBaseTable getAt(ObjectPath path, long timeMs) throws TableNotExistException {
@@ -72,7 +82,7 @@ final class Tables {
     void alter(ObjectPath path, CatalogBaseTable table, List<TableChange> changes, boolean ignoreIfMissing)
             throws TableNotExistException {
         Optional<TableApi.Stored> old = find(path);
-        if (!(old.isPresent() && replace(old.get(), encode(table), changes)) && !ignoreIfMissing) {
+        if (!(old.isPresent() && replace(old.get(), table, changes)) && !ignoreIfMissing) {
             throw missing(path);
         }
     }
@@ -100,12 +110,18 @@ final class Tables {
         return new TableNotExistException(scope.flinkName(), path);
     }
 
-    private boolean replace(TableApi.Stored old, TableDefinition next, List<TableChange> changes) {
-        if (old.definition().kind() != next.kind()) {
+    private boolean replace(TableApi.Stored old, CatalogBaseTable table, List<TableChange> changes) {
+        if (!old.definition().kind().name().equals(table.getTableKind().name())) {
             throw new CatalogException(String.format(
                     "Table types don't match. Existing table is '%s' and new table is '%s'.",
-                    old.definition().kind(), next.kind()));
+                    old.definition().kind(), table.getTableKind()));
         }
+        Integer versionRead = versionsRead.remove(old.id());
+        if (versionRead != null && versionRead != old.version()) {
+            throw new CatalogException(
+                    "The table " + old.name() + " was changed by someone else meanwhile. Run the statement again.");
+        }
+        TableDefinition next = encode(table);
         Map<String, String> renamed = new HashMap<>();
         for (TableChange change : changes) {
             if (change instanceof TableChange.ModifyColumnName rename) {

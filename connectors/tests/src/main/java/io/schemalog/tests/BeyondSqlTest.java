@@ -23,6 +23,7 @@ import org.apache.flink.table.catalog.FunctionLanguage;
 import org.apache.flink.table.catalog.IntervalFreshness;
 import org.apache.flink.table.catalog.ObjectPath;
 import org.apache.flink.table.catalog.TableDistribution;
+import org.apache.flink.table.catalog.exceptions.CatalogException;
 import org.apache.flink.table.catalog.exceptions.TableNotExistException;
 import org.apache.flink.table.catalog.exceptions.TablePartitionedException;
 import org.apache.flink.table.catalog.stats.CatalogColumnStatistics;
@@ -181,6 +182,18 @@ final class BeyondSqlTest {
         long now = Instant.now().plusSeconds(60).toEpochMilli();
         assertThat(((CatalogTable) CATALOG.getTable(PATH, now)).getSnapshot()).contains(now);
         assertThatThrownBy(() -> CATALOG.getTable(PATH, 1)).isInstanceOf(TableNotExistException.class);
+    }
+
+    @Test
+    void anAlterationDoesNotUndoOneThatCameAfterItsRead() throws Exception {
+        create();
+        CatalogTable read = (CatalogTable) CATALOG.getTable(PATH);
+        Server.open("other").alterTable(PATH, read.copy(NOTE), false);
+
+        assertThatThrownBy(() -> CATALOG.alterTable(PATH, read.copy(Map.of("a", "b")), false))
+                .isInstanceOf(CatalogException.class)
+                .hasMessageContaining("changed by someone else");
+        assertThat(CATALOG.getTable(PATH).getOptions()).isEqualTo(NOTE);
     }
 
     private static void create(String... partitionKeys) throws Exception {

@@ -1,7 +1,6 @@
 package io.schemalog.tests;
 
 import java.io.BufferedReader;
-import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
@@ -14,6 +13,8 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.runtime.minicluster.MiniCluster;
+import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.StringUtils;
@@ -27,7 +28,7 @@ import org.apache.flink.util.StringUtils;
 public final class SqlSession {
     private SqlSession() {}
 
-    public static void main(String[] arguments) throws IOException {
+    public static void main(String[] arguments) throws Exception {
         PrintStream replies = System.out;
         System.setOut(System.err);
         Configuration configuration = Configuration.fromMap(Map.of(
@@ -41,12 +42,28 @@ public final class SqlSession {
                 "taskmanager.host", "127.0.0.1",
                 "rest.address", "127.0.0.1",
                 "rest.bind-address", "127.0.0.1"));
+        if (List.of(arguments).contains("--cluster")) {
+            startCluster(configuration);
+        }
         TableEnvironment session = TableEnvironment.create(configuration);
         BufferedReader lines = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         for (String line = lines.readLine(); line != null; line = lines.readLine()) {
             replies.println(run(session, new String(Base64.getDecoder().decode(line), StandardCharsets.UTF_8)));
         }
         System.exit(0);
+    }
+
+    /** One cluster for all jobs: a new one for each costs seconds. */
+    private static void startCluster(Configuration configuration) throws Exception {
+        configuration.setString("rest.bind-port", "0");
+        MiniCluster cluster = new MiniCluster(new MiniClusterConfiguration.Builder()
+                .setConfiguration(configuration.clone())
+                .setCommonBindAddress("127.0.0.1")
+                .setNumSlotsPerTaskManager(2)
+                .build());
+        cluster.start();
+        configuration.setString("execution.target", "remote");
+        configuration.setString("rest.port", Integer.toString(cluster.getRestAddress().get().getPort()));
     }
 
     private static String run(TableEnvironment session, String statement) {
