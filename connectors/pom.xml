@@ -65,6 +65,19 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
         </plugin>
+        <plugin>
+          <!-- mvn -Ptests spotless:apply -->
+          <groupId>com.diffplug.spotless</groupId>
+          <artifactId>spotless-maven-plugin</artifactId>
+          <version>3.5.0</version>
+          <configuration>
+            <java>
+              <palantirJavaFormat>
+                <version>2.89.0</version>
+              </palantirJavaFormat>
+            </java>
+          </configuration>
+        </plugin>
       </plugins>
     </pluginManagement>
   </build>

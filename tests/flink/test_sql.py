@@ -97,8 +97,9 @@ def sql(server, shown_before, tmp_path_factory):
     with sql_session(tmp_path_factory.mktemp("second"), "--cluster") as sql:
         wait_until(server.node.is_ready)
         reader = server.token("read table:kafka.topics.*", "read subject:*", "read topic:*")
-        for statement in (server.catalog("c"), server.catalog("k", reader, catalog="kafka")):
-            sql(statement)
+        sql(server.catalog("c"))
+        sql(server.catalog("k", reader, catalog="kafka"))
+        sql(server.catalog("admins", catalog="kafka"))
         sql(f"USE c.{DATABASE}")
         yield sql
 
@@ -223,6 +224,66 @@ def test_framed_avro_is_selected_with_no_ddl_across_versions(sql, server, topic)
     )
 
 
+def test_a_restricted_column_of_a_topic_is_left_out_and_the_rest_is_read(sql, server, topic):
+    level = {"type": "enum", "name": "Level", "symbols": ["LOW"]}
+    schema, key = record("Patient", illness="string", level=level), record("Key", ssn="string", ward="int")
+    key_bytes = framed(server.register(f"{topic}-key", key), avro(json.dumps(key), {"ssn": "1", "ward": 3}))
+    datum = avro(json.dumps(schema), {"illness": "flu", "level": "LOW"})
+    server.fill(
+        topic, [{"key": key_bytes, "value": framed(server.register(f"{topic}-value", schema), datum)}]
+    )
+    for column in ("illness", "key_ssn"):
+        server.call(
+            "PUT", f"/v1/tables/kafka.topics.{topic}/columns/{column}/groups", {"groups": ["doctors"]}
+        )
+
+    assert sql(f"SELECT * FROM k.topics.`{topic}` {BOUNDED}") == [("3", "LOW")]
+    assert "illness" not in sql(f"SHOW CREATE TABLE k.topics.`{topic}`")[0][0]
+    with pytest.raises(SqlError, match="sees only a part of the Avro schema"):
+        sql(f"INSERT INTO k.topics.`{topic}` VALUES (1, 'LOW')")
+
+
+def test_a_compacted_avro_topic_is_written_and_read_as_its_latest_rows(sql, server, topic):
+    server.register(f"{topic}-key", record("Key", id="long"))
+    server.register(
+        f"{topic}-value", record("Stock", id="long", count=(["null", "int"], None)) | {"doc": "On hand"}
+    )
+    server.fill(topic, [], config={"cleanup.policy": "compact"})
+    sql(f"INSERT INTO admins.topics.`{topic}` VALUES (1, 5), (1, 4), (2, 9)")
+
+    assert dict(sql(f"/* streaming */ SELECT * FROM k.topics.`{topic}` {BOUNDED}")) == {"1": "4", "2": "9"}
+    assert server.call("GET", f"/subjects/{topic}-value/versions") == [1]
+
+
+def test_plain_avro_is_read_only_where_flink_cannot_misread_it(sql, server, topic):
+    time = {"type": "long", "logicalType": "timestamp-millis"}
+    for name, note in ((topic, ["null", "string"]), (f"{topic}-swapped", ["string", "null"])):
+        server.register(name, record("Event", time=time, note=note))
+        create_topic(server.kafka, name)
+        server.call(
+            "PUT", f"/v1/bindings/{name}", {"value": [{"subject": name}], "payload": "avro", "observe": True}
+        )
+    schema = json.dumps(record("Event", time=time, note=["null", "string"]))
+    produce(server.kafka, topic, [avro(schema, {"time": 1000, "note": "hi"})])
+
+    assert sql(f"SELECT * FROM k.topics.`{topic}` {BOUNDED}") == [("1970-01-01T00:00:01Z", "hi")]
+    with pytest.raises(SqlError, match="would misread"):
+        sql(f"SELECT * FROM k.topics.`{topic}-swapped`")
+
+
+def test_a_table_that_follows_a_subject_still_does_after_flink_gives_it_a_watermark(sql, server, topic):
+    time = {"type": "long", "logicalType": "timestamp-millis"}
+    server.register(topic, record("Click", ts=time))
+    server.call("POST", "/v1/tables", {"name": "default.default.clicks", "follows": topic})
+    sql("ALTER TABLE `default`.clicks ADD WATERMARK FOR ts AS ts")
+    server.register(topic, record("Click", ts=time, page=("string", "")))
+
+    assert [(row[0], row[5]) for row in sql("DESCRIBE `default`.clicks")] == [
+        ("ts", "`ts`"),
+        ("page", "null"),
+    ]
+
+
 def test_framed_json_is_selected_in_every_framing_and_written_with_its_id(sql, server, topic):
     schema = json_schema(n={"type": "integer"}, at={"type": "string", "format": "date-time"})
     schema_id = server.register(f"{topic}-value", schema, "JSON")
@@ -238,7 +299,7 @@ def test_framed_json_is_selected_in_every_framing_and_written_with_its_id(sql, s
     assert read_topic(server.kafka, topic, 5)[-1].value() == framed(schema_id, b'{"n":4,"at":null}')
 
 
-def test_plain_json_is_selected_from_the_valid_topic_of_a_binding(sql, server, topic):
+def test_plain_json_is_selected_from_a_bindings_valid_topic_and_written_to_its_source(sql, server, topic):
     server.register(
         topic,
         json_schema(name={"type": "string"}, tags={"type": "array", "items": {"type": "string"}}),
@@ -249,6 +310,8 @@ def test_plain_json_is_selected_from_the_valid_topic_of_a_binding(sql, server, t
     produce(server.kafka, f"{topic}.valid", [{"key": b"k", "value": b'{"name": "Ann", "tags": ["a", "b"]}'}])
 
     assert sql(f"SELECT name, tags FROM k.topics.`{topic}` {BOUNDED}") == [("Ann", "[a, b]")]
+    sql(f"INSERT INTO k.topics.`{topic}` VALUES ('Bo', ARRAY['c'])")
+    assert read_topic(server.kafka, topic, 2)[-1].value() == b'{"name":"Bo","tags":["c"]}'
 
 
 def test_framed_protobuf_is_listed_and_a_query_says_why_it_fails(sql, server, topic):
@@ -257,7 +320,6 @@ def test_framed_protobuf_is_listed_and_a_query_says_why_it_fails(sql, server, to
     assert ("page", "STRING") in [row[:2] for row in sql(f"DESCRIBE k.topics.`{topic}`")]
     with pytest.raises(SqlError, match="framed Protobuf, and Flink ships no format"):
         sql(f"SELECT * FROM k.topics.`{topic}`")
-    sql(server.catalog("admins", catalog="kafka"))
     with pytest.raises(SqlError, match="Nobody can drop a table"):
         sql(f"DROP TABLE admins.topics.`{topic}`")
 

@@ -30,7 +30,7 @@ def cases(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("suite", "size"),
-    [("FlinksOwnSuiteTest", 1), ("BeyondSqlTest", 6), ("ClientTest", 15), ("FaultsTest", 9)],
+    [("FlinksOwnSuiteTest", 104), ("BeyondSqlTest", 7), ("ClientTest", 15), ("FaultsTest", 9)],
 )
 def test_the_whole_suite_passes(cases, suite, size):
     ours = [case for case in cases if case.get("classname").endswith(f".{suite}")]

@@ -1,11 +1,14 @@
 """A topic's schemas as the columns and the connector options that Flink reads it with."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from registry.catalog import columns
 from registry.catalog.entities import Column, Definition, Strings
+from registry.formats import json_text
 from registry.formats.base import InvalidSchema
 from registry.formats.providers.base import Payload
+from registry.formats.sql.dialect import MAX_PRECISION
 from registry.formats.types import model as t
 from registry.services.catalog.following import type_of
 from registry.subjects.drafts import parse_stored
@@ -16,6 +19,16 @@ KEY_PREFIX = "key_"
 UNREADABLE = "schemalog-unreadable"
 
 _FRAMED = {"AVRO": "avro-confluent", "JSON": "schemalog-json", "PROTOBUF": "schemalog-protobuf"}
+_AVRO_PRIMITIVES = {"boolean", "int", "long", "float", "double", "string", "bytes"}
+_AVRO_LOGICAL_TYPES = {
+    None,
+    "date",
+    "time-millis",
+    "timestamp-millis",
+    "local-timestamp-millis",
+    "decimal",
+    "uuid",
+}
 
 
 @dataclass(frozen=True)
@@ -114,8 +127,27 @@ def _read(subjects: Subjects, part: Part) -> _Read:
     if part.payload == "json":
         return _Read(type, "json", {"timestamp-format.standard": "ISO-8601"})
     if part.payload == "avro":
-        return _Read(type, "avro", {})
+        if _flink_derives(
+            json_text.load(parse_stored(subjects, version).render("resolved") or "null"), set()
+        ):
+            return _Read(type, "avro", {"timestamp_mapping.legacy": "false"})
+        return _unreadable(type, "Flink's format for plain Avro takes no schema, and would misread this one.")
     return _unreadable(type, f"Flink has no format for its {part.payload} records.")
+
+
+def _flink_derives(avro: Any, records: set[str]) -> bool:
+    """Whether the schema that Flink makes from the columns reads these bytes. `records` are defined."""
+    if isinstance(avro, str):
+        return avro in _AVRO_PRIMITIVES or avro.rpartition(".")[2] in records
+    if isinstance(avro, list):
+        return len(avro) == 2 and avro[0] == "null" and _flink_derives(avro[1], records)
+    if avro["type"] == "record":
+        derives = all(_flink_derives(field["type"], records) for field in avro["fields"])
+        records.add(avro["name"].rpartition(".")[2])
+        return derives and bool(avro["fields"])
+    inner = avro.get({"array": "items", "map": "values"}.get(str(avro["type"]), "type"))
+    is_plain = avro.get("logicalType") in _AVRO_LOGICAL_TYPES and avro.get("precision", 0) <= MAX_PRECISION
+    return is_plain and _flink_derives(inner, records)
 
 
 def _unreadable(type: t.Type, why: str) -> _Read:

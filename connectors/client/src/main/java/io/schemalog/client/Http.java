@@ -170,7 +170,8 @@ final class Http {
         if (RETRYABLE.contains(status)) {
             throw new UnavailableException(message, null);
         }
-        throw ApiException.of(status, error.path(error.has("code") ? "code" : "error_code").asText(), message);
+        throw ApiException.of(
+                status, error.path(error.has("code") ? "code" : "error_code").asText(), message);
     }
 
     private static JsonNode parse(byte[] body) {

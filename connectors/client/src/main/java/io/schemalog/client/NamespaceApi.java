@@ -18,7 +18,9 @@ public final class NamespaceApi {
 
     public List<Name> catalogs() {
         JsonNode listed = http.get(Route.of("/v1/catalogs")).path("catalogs");
-        return listed.valueStream().map(each -> Name.of(each.path("name").asText())).toList();
+        return listed.valueStream()
+                .map(each -> Name.of(each.path("name").asText()))
+                .toList();
     }
 
     /** Every namespace under a catalog or a namespace, at any depth. */

@@ -28,7 +28,10 @@ public final class PartitionApi {
     }
 
     public void replace(Name table, Partition partition) {
-        http.send("PUT", route(table, "partition", partition.spec()), Json.object(partition).without("spec"));
+        http.send(
+                "PUT",
+                route(table, "partition", partition.spec()),
+                Json.object(partition).without("spec"));
     }
 
     public void drop(Name table, Map<String, String> spec) {

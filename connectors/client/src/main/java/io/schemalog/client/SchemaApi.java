@@ -41,6 +41,16 @@ public final class SchemaApi {
         return http.get(Route.of("/schemas/ids").slash(id)).path("schema").asText();
     }
 
+    /** An Avro schema with the schemas that it refers to written into it. */
+    public String resolved(String subject, String version) {
+        Route route = Route.of("/subjects")
+                .slash(subject)
+                .slash("versions")
+                .slash(version)
+                .with("format", "resolved");
+        return http.get(route).path("schema").asText();
+    }
+
     /** The schema in another format, with what that format cannot carry. */
     public Conversion convert(String subject, String version, String to) {
         Route route = versionsOf(subject).slash(version).slash("convert").with("to", to);
@@ -50,7 +60,9 @@ public final class SchemaApi {
     /** Returns the schema's id. Registering a schema again changes nothing. */
     public int register(String subject, String format, String text) {
         JsonNode body = Json.object().put("schemaType", format).put("schema", text);
-        return http.send("POST", Route.of("/subjects").slash(subject).slash("versions"), body).path("id").asInt();
+        return http.send("POST", Route.of("/subjects").slash(subject).slash("versions"), body)
+                .path("id")
+                .asInt();
     }
 
     private static Route versionsOf(String subject) {

@@ -92,7 +92,8 @@ public final class SchemalogClient {
         public Builder token(String token) {
             this.token = token == null ? "" : token.strip();
             if (!this.token.matches("[!-~]*")) { // HttpClient would quote the token in its complaint
-                throw new IllegalArgumentException("The token is not valid. It has only printable ASCII, and no space.");
+                throw new IllegalArgumentException(
+                        "The token is not valid. It has only printable ASCII, and no space.");
             }
             return this;
         }

@@ -25,7 +25,8 @@ public final class TableApi {
     }
 
     public Stream<Name> list(Name namespace, TableDefinition.Kind kind) {
-        Route route = TABLES.with("namespace", namespace).with("kind", kind.name().toLowerCase(Locale.ROOT));
+        Route route =
+                TABLES.with("namespace", namespace).with("kind", kind.name().toLowerCase(Locale.ROOT));
         return http.pages(route, "tables").map(Name::in);
     }
 
@@ -52,7 +53,8 @@ public final class TableApi {
      * @param renamedColumns old names to new ones, so that grants and statistics stay with their columns
      */
     public void replace(Stored read, TableDefinition definition, Map<String, String> renamedColumns) {
-        ObjectNode body = Json.object(definition).put("if_version", read.version()).put("if_id", read.id());
+        ObjectNode body =
+                Json.object(definition).put("if_version", read.version()).put("if_id", read.id());
         http.send("PUT", TABLES.slash(read.name()), body.set("renamed_columns", Json.object(renamedColumns)));
     }
 
@@ -77,6 +79,7 @@ public final class TableApi {
     private Stored read(Route route) {
         JsonNode table = http.get(route.with("secrets", true));
         TableDefinition definition = Json.read(table, TableDefinition.class);
-        return new Stored(Name.in(table), table.path("id").asText(), table.path("version").asInt(), definition);
+        return new Stored(
+                Name.in(table), table.path("id").asText(), table.path("version").asInt(), definition);
     }
 }

@@ -48,6 +48,7 @@ final class AvroReaderSchema {
     private final List<String> leftOut = new ArrayList<>();
     private final String text;
     private int fieldCount;
+    private boolean isChanged;
 
     /** Reads only the fields {@code wanted}, and those that are {@code required} as never null. */
     AvroReaderSchema(String schema, Set<String> wanted, Set<String> required) {
@@ -57,11 +58,15 @@ final class AvroReaderSchema {
         } catch (JsonProcessingException e) {
             throw new CatalogException("The table's Avro schema is not JSON.", e);
         }
-        root.withArray("fields").removeIf(field -> !wanted.contains(field.path("name").asText()));
+        int size = root.path("fields").size();
+        root.withArray("fields")
+                .removeIf(field -> !wanted.contains(field.path("name").asText()));
+        isChanged = root.path("fields").size() < size;
         for (JsonNode field : root.path("fields")) {
             if (required.contains(field.path("name").asText()) && field.get("type") instanceof ArrayNode union) {
                 union.removeIf(option -> option.asText().equals("null"));
                 ((ObjectNode) field).remove("default");
+                isChanged = true;
             }
         }
         Read read = record(root, "");
@@ -74,6 +79,11 @@ final class AvroReaderSchema {
     /** Null if no field can be read. */
     String text() {
         return text;
+    }
+
+    /** Whether Flink reads and writes the original schema as it is. */
+    boolean isWhole() {
+        return !isChanged && leftOut.isEmpty();
     }
 
     Map<String, DataType> types() {
@@ -91,7 +101,10 @@ final class AvroReaderSchema {
             return named.containsKey(namespace + "." + name) ? TextNode.valueOf(namespace + "." + name) : type;
         }
         if (type.isArray()) {
-            return JSON.createArrayNode().addAll(type.valueStream().map(each -> qualified(each, namespace)).toList());
+            return JSON.createArrayNode()
+                    .addAll(type.valueStream()
+                            .map(each -> qualified(each, namespace))
+                            .toList());
         }
         ObjectNode object = (ObjectNode) type;
         switch (object.path("type").asText()) {
@@ -120,7 +133,8 @@ final class AvroReaderSchema {
     /** Null if Flink cannot read it. */
     private Read read(JsonNode type, String path) {
         if (type.isTextual()) {
-            return read(named.getOrDefault(type.asText(), JSON.createObjectNode().set("type", type)), path);
+            return read(
+                    named.getOrDefault(type.asText(), JSON.createObjectNode().set("type", type)), path);
         }
         if (type.isArray()) {
             return union(type, path);
@@ -141,7 +155,9 @@ final class AvroReaderSchema {
     }
 
     private Read union(JsonNode union, String path) {
-        List<JsonNode> options = union.valueStream().filter(option -> !option.asText().equals("null")).toList();
+        List<JsonNode> options = union.valueStream()
+                .filter(option -> !option.asText().equals("null"))
+                .toList();
         Read only = options.size() == 1 ? read(options.get(0), path) : null;
         if (only == null || union.size() == 1) {
             return only;
@@ -167,7 +183,8 @@ final class AvroReaderSchema {
             if (read == null) {
                 leftOut.add(prefix + fieldName);
             } else {
-                avro.withArray("fields").add(only(field, "name", "default", "aliases").set("type", read.avro()));
+                avro.withArray("fields")
+                        .add(only(field, "name", "default", "aliases").set("type", read.avro()));
                 fields.add(DataTypes.FIELD(fieldName, read.type()));
             }
         }
@@ -175,7 +192,7 @@ final class AvroReaderSchema {
         return fields.isEmpty() ? null : new Read(avro, DataTypes.ROW(fields).notNull());
     }
 
-    private static Read scalar(JsonNode type, String kind) {
+    private Read scalar(JsonNode type, String kind) {
         String logicalType = type.path("logicalType").asText();
         int precision = type.path("precision").asInt();
         int scale = type.path("scale").asInt();
@@ -187,18 +204,26 @@ final class AvroReaderSchema {
         if (logical != null) {
             return new Read(avro.setAll(only(type, "logicalType", "precision", "scale")), logical.notNull());
         }
-        DataType plain = switch (kind) {
-            case "enum" -> DataTypes.STRING();
-            case "fixed" -> type.path("size").asInt() > 0 ? DataTypes.VARBINARY(type.path("size").asInt()) : null;
-            default -> PRIMITIVES.get(kind);
-        };
+        isChanged |= isDecimal || logicalType.matches("time(stamp)?-micros");
+        DataType plain =
+                switch (kind) {
+                    case "enum" -> DataTypes.STRING();
+                    case "fixed" ->
+                        type.path("size").asInt() > 0
+                                ? DataTypes.VARBINARY(type.path("size").asInt())
+                                : null;
+                    default -> PRIMITIVES.get(kind);
+                };
         return plain == null ? null : new Read(avro, plain.notNull());
     }
 
     /** Avro allows a name one definition. Records that refer to each other are cut differently, and so renamed. */
     private static JsonNode definedOnce(JsonNode type, Map<String, JsonNode> seen) {
         if (type.isArray()) {
-            return JSON.createArrayNode().addAll(type.valueStream().map(each -> definedOnce(each, seen)).toList());
+            return JSON.createArrayNode()
+                    .addAll(type.valueStream()
+                            .map(each -> definedOnce(each, seen))
+                            .toList());
         }
         if (type.isTextual()) {
             return type;

@@ -31,7 +31,9 @@ record ColumnCodec(ClassLoader classLoader) {
                 String from = column.metadataKey().isEmpty() ? null : column.metadataKey();
                 schema.columnByMetadata(column.name(), type(column), from, column.virtual());
             } else {
-                schema.column(column.name(), key.contains(column.name()) ? type(column).notNull() : type(column));
+                schema.column(
+                        column.name(),
+                        key.contains(column.name()) ? type(column).notNull() : type(column));
             }
             schema.withComment(column.comment());
         }
@@ -47,9 +49,8 @@ record ColumnCodec(ClassLoader classLoader) {
             return column;
         }
         DataType oldType = wasKey ? type(old).notNull() : type(old);
-        boolean isSame = column.sqlType() == null
-                ? column.expression().equals(old.expression())
-                : oldType.equals(type(column));
+        boolean isSame =
+                column.sqlType() == null ? column.expression().equals(old.expression()) : oldType.equals(type(column));
         if (!isSame) {
             return column;
         }

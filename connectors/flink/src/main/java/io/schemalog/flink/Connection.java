@@ -10,12 +10,16 @@ import org.apache.flink.table.api.ValidationException;
 
 /** How to reach the server: the options that the catalog and the framed JSON format share. */
 public final class Connection {
-    public static final ConfigOption<String> URL = ConfigOptions.key("url").stringType().noDefaultValue();
-    public static final ConfigOption<String> TOKEN = ConfigOptions.key("token").stringType().noDefaultValue();
-    public static final ConfigOption<String> CA_FILE = ConfigOptions.key("ca-file").stringType().noDefaultValue();
+    public static final ConfigOption<String> URL =
+            ConfigOptions.key("url").stringType().noDefaultValue();
+    public static final ConfigOption<String> TOKEN =
+            ConfigOptions.key("token").stringType().noDefaultValue();
+    public static final ConfigOption<String> CA_FILE =
+            ConfigOptions.key("ca-file").stringType().noDefaultValue();
     static final ConfigOption<Duration> TIMEOUT =
             ConfigOptions.key("timeout").durationType().defaultValue(Duration.ofSeconds(30));
-    static final ConfigOption<Integer> RETRIES = ConfigOptions.key("retries").intType().defaultValue(3);
+    static final ConfigOption<Integer> RETRIES =
+            ConfigOptions.key("retries").intType().defaultValue(3);
 
     private Connection() {}
 

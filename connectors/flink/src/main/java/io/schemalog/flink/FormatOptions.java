@@ -30,12 +30,15 @@ final class FormatOptions {
         url = catalog.get(Connection.URL);
         Map<String, String> avro = new HashMap<>();
         Map<String, String> json = new HashMap<>();
-        catalog.getOptional(Connection.TOKEN).map(String::strip).filter(token -> !token.isEmpty()).ifPresent(token -> {
-            avro.put(AVRO_TOKEN_SOURCE, "STATIC_TOKEN");
-            avro.put(AVRO_TOKEN, token);
-            LENT_TOKENS.add(token);
-            json.put(Connection.TOKEN.key(), token);
-        });
+        catalog.getOptional(Connection.TOKEN)
+                .map(String::strip)
+                .filter(token -> !token.isEmpty())
+                .ifPresent(token -> {
+                    avro.put(AVRO_TOKEN_SOURCE, "STATIC_TOKEN");
+                    avro.put(AVRO_TOKEN, token);
+                    LENT_TOKENS.add(token);
+                    json.put(Connection.TOKEN.key(), token);
+                });
         catalog.getOptional(Connection.CA_FILE).ifPresent(file -> {
             avro.put("ssl.truststore.location", file);
             avro.put("properties.schema.registry.ssl.truststore.type", "PEM");
@@ -51,7 +54,8 @@ final class FormatOptions {
         formats(stored).forEach((prefix, ours) -> {
             options.putIfAbsent(prefix + "url", url);
             // Whoever wrote the table must not be able to send a reader's token elsewhere, by URL or by proxy.
-            if (options.get(prefix + "url").equals(url) && access(stored, prefix).isEmpty()) {
+            if (options.get(prefix + "url").equals(url)
+                    && access(stored, prefix).isEmpty()) {
                 ours.forEach((key, value) -> options.put(prefix + key, value));
             }
         });
@@ -70,7 +74,7 @@ final class FormatOptions {
             options.remove(prefix + "url", url);
             // What would be lent again need not be stored. Beside an option of the author's own, nothing is lent.
             Map<String, String> access = access(options, prefix);
-            if (ours.entrySet().containsAll(access.entrySet())) {
+            if (!options.containsKey(prefix + "url") && ours.entrySet().containsAll(access.entrySet())) {
                 access.keySet().forEach(key -> options.remove(prefix + key));
             }
         });
@@ -93,7 +97,8 @@ final class FormatOptions {
     private static Map<String, String> access(Map<String, String> options, String prefix) {
         Map<String, String> found = new HashMap<>();
         options.forEach((key, value) -> {
-            if (key.startsWith(prefix) && ACCESS_OPTION.matcher(key.substring(prefix.length())).lookingAt()) {
+            if (key.startsWith(prefix)
+                    && ACCESS_OPTION.matcher(key.substring(prefix.length())).lookingAt()) {
                 found.put(key.substring(prefix.length()), value);
             }
         });

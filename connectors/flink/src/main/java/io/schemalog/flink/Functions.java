@@ -27,7 +27,8 @@ import org.apache.flink.table.resource.ResourceUri;
 /** Functions. Flink ignores the case of their names and the server does not, so new ones are stored in lower case. */
 final class Functions {
     private static final String MISSING = "routine_not_found";
-    private static final ObjectMapper JSON = new ObjectMapper().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES);
+    private static final ObjectMapper JSON =
+            new ObjectMapper().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES);
 
     private record Resource(ResourceType type, String uri) {}
 
@@ -49,7 +50,9 @@ final class Functions {
     /** The planner asks for many a name that is built in, which must not fail for want of a grant. */
     Optional<Name> locate(ObjectPath path) {
         return scope.find(() -> api.list(scope.namespace(path.getDatabaseName())), "namespace_not_found", "denied")
-                .flatMap(all -> all.stream().filter(name -> name.last().equalsIgnoreCase(path.getObjectName())).findFirst());
+                .flatMap(all -> all.stream()
+                        .filter(name -> name.last().equalsIgnoreCase(path.getObjectName()))
+                        .findFirst());
     }
 
     CatalogFunction get(ObjectPath path) throws FunctionNotExistException {
@@ -61,7 +64,8 @@ final class Functions {
     void create(ObjectPath path, CatalogFunction function, boolean ignoreIfExists)
             throws FunctionAlreadyExistException, DatabaseNotExistException {
         Name name = locate(path).orElseGet(() -> scope.name(lowerCase(path)));
-        String outcome = scope.attempt(() -> api.create(name, encode(function)), "routine_exists", "namespace_not_found");
+        String outcome =
+                scope.attempt(() -> api.create(name, encode(function)), "routine_exists", "namespace_not_found");
         if (outcome.equals("namespace_not_found")) {
             throw new DatabaseNotExistException(scope.flinkName(), path.getDatabaseName());
         }

@@ -50,7 +50,8 @@ final class Models {
 
     void create(ObjectPath path, CatalogModel model, boolean ignoreIfExists)
             throws ModelAlreadyExistException, DatabaseNotExistException {
-        String outcome = scope.attempt(() -> api.create(scope.name(path), encode(model)), EXISTS, "namespace_not_found");
+        String outcome =
+                scope.attempt(() -> api.create(scope.name(path), encode(model)), EXISTS, "namespace_not_found");
         if (outcome.equals("namespace_not_found")) {
             throw new DatabaseNotExistException(scope.flinkName(), path.getDatabaseName());
         }
@@ -93,7 +94,8 @@ final class Models {
         Definition definition = model instanceof ResolvedCatalogModel resolved
                 ? new Definition(encode(resolved.getResolvedInputSchema()), encode(resolved.getResolvedOutputSchema()))
                 : new Definition(columns.encode(model.getInputSchema()), columns.encode(model.getOutputSchema()));
-        return new Routine(model.getComment(), model.getOptions(), JSON.convertValue(definition, new TypeReference<>() {}));
+        return new Routine(
+                model.getComment(), model.getOptions(), JSON.convertValue(definition, new TypeReference<>() {}));
     }
 
     private List<Column> encode(ResolvedSchema schema) {
@@ -103,8 +105,10 @@ final class Models {
     private CatalogModel decode(Routine routine) {
         Definition definition = JSON.convertValue(routine.definition(), Definition.class);
         return CatalogModel.of(
-                columns.decode(Objects.requireNonNullElse(definition.input(), List.of()), List.of()).build(),
-                columns.decode(Objects.requireNonNullElse(definition.output(), List.of()), List.of()).build(),
+                columns.decode(Objects.requireNonNullElse(definition.input(), List.of()), List.of())
+                        .build(),
+                columns.decode(Objects.requireNonNullElse(definition.output(), List.of()), List.of())
+                        .build(),
                 routine.options(),
                 routine.comment());
     }

@@ -53,10 +53,14 @@ final class PartitionFilter implements Predicate<Map<String, String>> {
         }
         if (expression instanceof ValueLiteralExpression literal) {
             Class<?> type = literal.getOutputDataType().getLogicalType().getDefaultConversion();
-            return literal.isNull() ? null : parse(literal.getValueAs(type).map(Object::toString).orElse(""), literal);
+            return literal.isNull()
+                    ? null
+                    : parse(literal.getValueAs(type).map(Object::toString).orElse(""), literal);
         }
         if (expression instanceof CallExpression call) {
-            return call(call, call.getChildren().stream().map(child -> value(child, spec)).toList());
+            return call(
+                    call,
+                    call.getChildren().stream().map(child -> value(child, spec)).toList());
         }
         throw unsupported(expression);
     }
@@ -85,7 +89,8 @@ final class PartitionFilter implements Predicate<Map<String, String>> {
             return left.compareTo(right);
         }
         if (pair.get(0) instanceof String left && pair.get(1) instanceof String right) {
-            return Arrays.compare(left.codePoints().toArray(), right.codePoints().toArray());
+            return Arrays.compare(
+                    left.codePoints().toArray(), right.codePoints().toArray());
         }
         if (pair.get(0) instanceof LocalDate left && pair.get(1) instanceof LocalDate right) {
             return left.compareTo(right);
@@ -111,6 +116,7 @@ final class PartitionFilter implements Predicate<Map<String, String>> {
     }
 
     private static UnsupportedOperationException unsupported(Expression expression) {
-        return new UnsupportedOperationException("Partitions cannot be listed by " + expression.asSummaryString() + ".");
+        return new UnsupportedOperationException(
+                "Partitions cannot be listed by " + expression.asSummaryString() + ".");
     }
 }

@@ -38,8 +38,8 @@ final class Partitions {
     List<CatalogPartitionSpec> list(ObjectPath path, Map<String, String> partialSpec)
             throws TableNotExistException, TableNotPartitionedException {
         List<CatalogPartitionSpec> specs = new ArrayList<>();
-        Runnable listing = () ->
-                api.list(scope.name(path), partialSpec).forEach(each -> specs.add(new CatalogPartitionSpec(each.spec())));
+        Runnable listing = () -> api.list(scope.name(path), partialSpec)
+                .forEach(each -> specs.add(new CatalogPartitionSpec(each.spec())));
         requirePartitioned(path, scope.attempt(listing, Tables.MISSING, UNPARTITIONED, INVALID));
         return specs;
     }
@@ -63,7 +63,10 @@ final class Partitions {
                     PartitionAlreadyExistsException {
         String outcome = scope.attempt(
                 () -> api.create(scope.name(path), stored(spec, partition)),
-                Tables.MISSING, UNPARTITIONED, INVALID, EXISTS);
+                Tables.MISSING,
+                UNPARTITIONED,
+                INVALID,
+                EXISTS);
         requirePartitioned(path, outcome);
         if (outcome.equals(INVALID)) {
             List<String> keys = tables.require(path).definition().partitionBy();

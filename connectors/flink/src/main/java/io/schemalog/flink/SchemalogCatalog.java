@@ -4,6 +4,7 @@ import io.schemalog.client.Name;
 import io.schemalog.client.TableDefinition;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.table.catalog.Catalog;
 import org.apache.flink.table.catalog.CatalogBaseTable;
@@ -31,6 +32,7 @@ import org.apache.flink.table.catalog.exceptions.TablePartitionedException;
 import org.apache.flink.table.catalog.stats.CatalogColumnStatistics;
 import org.apache.flink.table.catalog.stats.CatalogTableStatistics;
 import org.apache.flink.table.expressions.Expression;
+import org.apache.flink.table.factories.Factory;
 
 /** One catalog of a schemalog server. Nothing is cached, so a change made elsewhere shows in the next statement. */
 public final class SchemalogCatalog implements Catalog {
@@ -63,6 +65,12 @@ public final class SchemalogCatalog implements Catalog {
 
     @Override
     public void close() {}
+
+    /** Elsewhere, and for reading, a table's 'connector' option alone picks the factory. */
+    @Override
+    public Optional<Factory> getFactory() {
+        return scope.isOfTopics() ? Optional.of(new TopicSinks(tables)) : Optional.empty();
+    }
 
     @Override
     public String getDefaultDatabase() {
@@ -145,8 +153,7 @@ public final class SchemalogCatalog implements Catalog {
     }
 
     @Override
-    public void alterTable(
-            ObjectPath path, CatalogBaseTable table, List<TableChange> changes, boolean ignoreIfMissing)
+    public void alterTable(ObjectPath path, CatalogBaseTable table, List<TableChange> changes, boolean ignoreIfMissing)
             throws TableNotExistException {
         tables.alter(path, table, changes, ignoreIfMissing);
     }

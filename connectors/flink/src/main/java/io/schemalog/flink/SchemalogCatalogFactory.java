@@ -10,9 +10,11 @@ import org.apache.flink.table.factories.FactoryUtil;
 
 /** {@code CREATE CATALOG c WITH ('type'='schemalog', 'url'='...')}. */
 public final class SchemalogCatalogFactory implements CatalogFactory {
-    static final ConfigOption<String> CATALOG = ConfigOptions.key("catalog").stringType().defaultValue("default");
-    static final ConfigOption<String> DEFAULT_DATABASE =
-            ConfigOptions.key(CommonCatalogOptions.DEFAULT_DATABASE_KEY).stringType().noDefaultValue();
+    static final ConfigOption<String> CATALOG =
+            ConfigOptions.key("catalog").stringType().defaultValue("default");
+    static final ConfigOption<String> DEFAULT_DATABASE = ConfigOptions.key(CommonCatalogOptions.DEFAULT_DATABASE_KEY)
+            .stringType()
+            .noDefaultValue();
 
     @Override
     public String factoryIdentifier() {
@@ -27,7 +29,12 @@ public final class SchemalogCatalogFactory implements CatalogFactory {
     @Override
     public Set<ConfigOption<?>> optionalOptions() {
         return Set.of(
-                CATALOG, DEFAULT_DATABASE, Connection.TOKEN, Connection.CA_FILE, Connection.TIMEOUT, Connection.RETRIES);
+                CATALOG,
+                DEFAULT_DATABASE,
+                Connection.TOKEN,
+                Connection.CA_FILE,
+                Connection.TIMEOUT,
+                Connection.RETRIES);
     }
 
     @Override

@@ -20,6 +20,10 @@ import org.apache.flink.table.catalog.exceptions.DatabaseNotExistException;
 record Scope(String flinkName, Name catalog, SchemalogClient client) {
     static final String DONE = "";
 
+    boolean isOfTopics() {
+        return catalog.last().equals("kafka");
+    }
+
     <T> T call(Supplier<T> request) {
         return find(request).orElseThrow();
     }
@@ -92,7 +96,8 @@ record Scope(String flinkName, Name catalog, SchemalogClient client) {
 
     private Optional<Name> nested(String database) {
         try {
-            return Optional.of(Name.parse(catalog + "." + database)).filter(name -> name.parts().size() > 2);
+            return Optional.of(Name.parse(catalog + "." + database))
+                    .filter(name -> name.parts().size() > 2);
         } catch (IllegalArgumentException notDotted) {
             return Optional.empty();
         }

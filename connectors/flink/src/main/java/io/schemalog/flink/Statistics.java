@@ -33,7 +33,9 @@ final class Statistics {
 
     /** False, with nothing stored, if the table is partitioned. */
     boolean set(ObjectPath path, TableStatistics statistics, boolean ignoreIfMissing) throws TableNotExistException {
-        if (tables.find(path).filter(table -> !table.definition().partitionBy().isEmpty()).isPresent()) {
+        if (tables.find(path)
+                .filter(table -> !table.definition().partitionBy().isEmpty())
+                .isPresent()) {
             return false;
         }
         if (!scope.succeeds(() -> api.setStatistics(scope.name(path), null, statistics), Tables.MISSING)

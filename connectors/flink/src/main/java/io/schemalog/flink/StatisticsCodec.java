@@ -82,8 +82,16 @@ final class StatisticsCodec {
         }
         if (data instanceof CatalogColumnStatisticsDataBoolean flag) {
             return new OfColumn(
-                    "boolean", null, null, null, flag.getNullCount(), null, null,
-                    flag.getTrueCount(), flag.getFalseCount(), flag.getProperties());
+                    "boolean",
+                    null,
+                    null,
+                    null,
+                    flag.getNullCount(),
+                    null,
+                    null,
+                    flag.getTrueCount(),
+                    flag.getFalseCount(),
+                    flag.getProperties());
         }
         throw new CatalogException("Statistics of the class " + data.getClass().getName() + " cannot be stored.");
     }
@@ -93,24 +101,35 @@ final class StatisticsCodec {
         Long nulls = column.nullCount();
         Map<String, String> properties = column.properties();
         return switch (column.kind()) {
-            case "long" -> new CatalogColumnStatisticsDataLong(
-                    bound(column.min(), Long::valueOf), bound(column.max(), Long::valueOf), ndv, nulls, properties);
-            case "double" -> new CatalogColumnStatisticsDataDouble(
-                    bound(column.min(), Double::valueOf), bound(column.max(), Double::valueOf), ndv, nulls, properties);
-            case "date" -> new CatalogColumnStatisticsDataDate(
-                    bound(column.min(), StatisticsCodec::date), bound(column.max(), StatisticsCodec::date),
-                    ndv, nulls, properties);
-            case "string" -> new CatalogColumnStatisticsDataString(
-                    column.maxLength(), column.avgLength(), ndv, nulls, properties);
-            case "binary" -> new CatalogColumnStatisticsDataBinary(
-                    column.maxLength(), column.avgLength(), nulls, properties);
-            case "boolean" -> new CatalogColumnStatisticsDataBoolean(
-                    column.trueCount(), column.falseCount(), nulls, properties);
+            case "long" ->
+                new CatalogColumnStatisticsDataLong(
+                        bound(column.min(), Long::valueOf), bound(column.max(), Long::valueOf), ndv, nulls, properties);
+            case "double" ->
+                new CatalogColumnStatisticsDataDouble(
+                        bound(column.min(), Double::valueOf),
+                        bound(column.max(), Double::valueOf),
+                        ndv,
+                        nulls,
+                        properties);
+            case "date" ->
+                new CatalogColumnStatisticsDataDate(
+                        bound(column.min(), StatisticsCodec::date),
+                        bound(column.max(), StatisticsCodec::date),
+                        ndv,
+                        nulls,
+                        properties);
+            case "string" ->
+                new CatalogColumnStatisticsDataString(column.maxLength(), column.avgLength(), ndv, nulls, properties);
+            case "binary" ->
+                new CatalogColumnStatisticsDataBinary(column.maxLength(), column.avgLength(), nulls, properties);
+            case "boolean" ->
+                new CatalogColumnStatisticsDataBoolean(column.trueCount(), column.falseCount(), nulls, properties);
             default -> throw new CatalogException("Flink has no statistics of the kind " + column.kind() + ".");
         };
     }
 
-    private static OfColumn ranged(String kind, Object min, Object max, Long ndv, CatalogColumnStatisticsDataBase data) {
+    private static OfColumn ranged(
+            String kind, Object min, Object max, Long ndv, CatalogColumnStatisticsDataBase data) {
         return new OfColumn(kind, min, max, ndv, data.getNullCount(), null, null, null, null, data.getProperties());
     }
 
@@ -132,7 +151,9 @@ final class StatisticsCodec {
     }
 
     private static String iso(Date date) {
-        return date == null ? null : LocalDate.ofEpochDay(date.getDaysSinceEpoch()).toString();
+        return date == null
+                ? null
+                : LocalDate.ofEpochDay(date.getDaysSinceEpoch()).toString();
     }
 
     private static Date date(String iso) {

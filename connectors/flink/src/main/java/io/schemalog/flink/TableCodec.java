@@ -46,7 +46,9 @@ record TableCodec(ColumnCodec columns) {
 
     TableDefinition encode(CatalogBaseTable table) {
         Schema schema = table instanceof ResolvedCatalogBaseTable<?> resolved
-                ? Schema.newBuilder().fromResolvedSchema(resolved.getResolvedSchema()).build()
+                ? Schema.newBuilder()
+                        .fromResolvedSchema(resolved.getResolvedSchema())
+                        .build()
                 : table.getUnresolvedSchema();
         List<Part> parts = schemaParts(schema);
         List<String> partitionBy = null;
@@ -68,7 +70,9 @@ record TableCodec(ColumnCodec columns) {
                 Kind.valueOf(table.getTableKind().name()),
                 table.getComment(),
                 columns.encode(schema),
-                schema.getPrimaryKey().map(Schema.UnresolvedPrimaryKey::getColumnNames).orElse(null),
+                schema.getPrimaryKey()
+                        .map(Schema.UnresolvedPrimaryKey::getColumnNames)
+                        .orElse(null),
                 partitionBy,
                 table.getOptions(),
                 query,
@@ -80,14 +84,18 @@ record TableCodec(ColumnCodec columns) {
     TableDefinition keeping(TableDefinition old, TableDefinition next, Map<String, String> renamed) {
         Map<String, Column> before = new HashMap<>();
         old.columns().forEach(column -> before.put(renamed.getOrDefault(column.name(), column.name()), column));
-        List<String> oldKey = old.primaryKey().stream().map(name -> renamed.getOrDefault(name, name)).toList();
+        List<String> oldKey = old.primaryKey().stream()
+                .map(name -> renamed.getOrDefault(name, name))
+                .toList();
         List<Column> merged = next.columns().stream()
                 .map(each -> columns.keeping(before.get(each.name()), each, oldKey.contains(each.name())))
                 .toList();
         Set<String> names = merged.stream().map(Column::name).collect(Collectors.toSet());
         List<Part> parts = new ArrayList<>(next.engine());
         for (Part part : old.engine()) {
-            List<String> restsOn = part.columns().stream().map(name -> renamed.getOrDefault(name, name)).toList();
+            List<String> restsOn = part.columns().stream()
+                    .map(name -> renamed.getOrDefault(name, name))
+                    .toList();
             if (!OUR_PARTS.contains(part.kind()) && names.containsAll(restsOn)) {
                 parts.add(new Part(part.kind(), restsOn, part.data()));
             }
@@ -97,32 +105,41 @@ record TableCodec(ColumnCodec columns) {
 
     /** {@code snapshot} is the time that a query travels to, or null. */
     CatalogBaseTable decode(TableDefinition table, Long snapshot) {
+        if (table.kind() == Kind.VIEW && table.query() == null) {
+            throw new CatalogException("The view has no query, or one that names a column which you may not see.");
+        }
         Schema schema = schema(table);
-        TableDistribution distribution = parts(table, DISTRIBUTION).map(TableCodec::distribution).findAny().orElse(null);
+        TableDistribution distribution = parts(table, DISTRIBUTION)
+                .map(TableCodec::distribution)
+                .findAny()
+                .orElse(null);
         return switch (table.kind()) {
-            case VIEW -> CatalogView.of(
-                    schema,
-                    table.comment(),
-                    table.query(),
-                    Objects.requireNonNullElse(table.expandedQuery(), table.query()),
-                    table.options());
-            case TABLE -> CatalogTable.newBuilder()
-                    .schema(schema)
-                    .comment(table.comment())
-                    .partitionKeys(table.partitionBy())
-                    .distribution(distribution)
-                    .options(table.options())
-                    .snapshot(snapshot)
-                    .build();
-            case MATERIALIZED_TABLE -> refreshed(table)
-                    .schema(schema)
-                    .comment(table.comment())
-                    .partitionKeys(table.partitionBy())
-                    .distribution(distribution)
-                    .options(table.options())
-                    .snapshot(snapshot)
-                    .definitionQuery(table.query())
-                    .build();
+            case VIEW ->
+                CatalogView.of(
+                        schema,
+                        table.comment(),
+                        table.query(),
+                        Objects.requireNonNullElse(table.expandedQuery(), table.query()),
+                        table.options());
+            case TABLE ->
+                CatalogTable.newBuilder()
+                        .schema(schema)
+                        .comment(table.comment())
+                        .partitionKeys(table.partitionBy())
+                        .distribution(distribution)
+                        .options(table.options())
+                        .snapshot(snapshot)
+                        .build();
+            case MATERIALIZED_TABLE ->
+                refreshed(table)
+                        .schema(schema)
+                        .comment(table.comment())
+                        .partitionKeys(table.partitionBy())
+                        .distribution(distribution)
+                        .options(table.options())
+                        .snapshot(snapshot)
+                        .definitionQuery(Objects.requireNonNullElse(table.query(), ""))
+                        .build();
         };
     }
 
@@ -133,7 +150,9 @@ record TableCodec(ColumnCodec columns) {
             Stream<String> named = schema.getColumns().stream()
                     .map(Schema.UnresolvedColumn::getName)
                     .filter(name -> expression.contains(Name.quote(name)));
-            List<String> restsOn = Stream.concat(Stream.of(watermark.getColumnName()), named).distinct().toList();
+            List<String> restsOn = Stream.concat(Stream.of(watermark.getColumnName()), named)
+                    .distinct()
+                    .toList();
             parts.add(new Part(WATERMARK, restsOn, Map.of("expression", expression)));
         }
         schema.getPrimaryKey()
@@ -150,15 +169,18 @@ record TableCodec(ColumnCodec columns) {
         parts(table, WATERMARK).forEach(part -> schema.watermark(part.columns().get(0), text(part, "expression")));
         parts(table, INDEX).forEach(part -> schema.indexNamed(text(part, "name"), part.columns()));
         if (!table.primaryKey().isEmpty()) {
-            parts(table, KEY_NAME).findAny().ifPresentOrElse(
-                    part -> schema.primaryKeyNamed(text(part, "name"), table.primaryKey()),
-                    () -> schema.primaryKey(table.primaryKey()));
+            parts(table, KEY_NAME)
+                    .findAny()
+                    .ifPresentOrElse(
+                            part -> schema.primaryKeyNamed(text(part, "name"), table.primaryKey()),
+                            () -> schema.primaryKey(table.primaryKey()));
         }
         return schema.build();
     }
 
     private static Part part(TableDistribution distribution) {
-        Map<String, Object> data = new TreeMap<>(Map.of("kind", distribution.getKind().name()));
+        Map<String, Object> data =
+                new TreeMap<>(Map.of("kind", distribution.getKind().name()));
         distribution.getBucketCount().ifPresent(count -> data.put("buckets", count));
         return new Part(DISTRIBUTION, distribution.getBucketKeys(), data);
     }
@@ -184,18 +206,22 @@ record TableCodec(ColumnCodec columns) {
     }
 
     private static CatalogMaterializedTable.Builder refreshed(TableDefinition table) {
-        Map<String, Object> data = parts(table, REFRESH).findAny().map(Part::data).orElse(Map.of());
-        Function<String, Optional<String>> value = key -> Optional.ofNullable(data.get(key)).map(Object::toString);
+        Map<String, Object> data =
+                parts(table, REFRESH).findAny().map(Part::data).orElse(Map.of());
+        Function<String, Optional<String>> value =
+                key -> Optional.ofNullable(data.get(key)).map(Object::toString);
         IntervalFreshness freshness = value.apply("freshness_unit")
                 .map(unit -> IntervalFreshness.of("" + data.get("freshness"), IntervalFreshness.TimeUnit.valueOf(unit)))
                 .orElse(null);
         return CatalogMaterializedTable.newBuilder()
                 .freshness(freshness)
-                .logicalRefreshMode(LogicalRefreshMode.valueOf(value.apply("logical_mode").orElse("AUTOMATIC")))
+                .logicalRefreshMode(
+                        LogicalRefreshMode.valueOf(value.apply("logical_mode").orElse("AUTOMATIC")))
                 .refreshMode(value.apply("mode").map(RefreshMode::valueOf).orElse(null))
                 .refreshStatus(RefreshStatus.valueOf(value.apply("status").orElse("INITIALIZING")))
                 .refreshHandlerDescription(value.apply("handler_description").orElse(null))
-                .serializedRefreshHandler(value.apply("handler").map(Base64.getDecoder()::decode).orElse(null));
+                .serializedRefreshHandler(
+                        value.apply("handler").map(Base64.getDecoder()::decode).orElse(null));
     }
 
     private static Stream<Part> parts(TableDefinition table, String kind) {

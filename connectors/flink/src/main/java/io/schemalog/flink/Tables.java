@@ -21,7 +21,6 @@ import org.apache.flink.table.catalog.exceptions.TableNotExistException;
 final class Tables {
     static final String MISSING = "table_not_found";
     private static final String EXISTS = "table_exists";
-    private static final Name KAFKA = Name.of("kafka");
     private static final int MAX_REMEMBERED = 10_000;
 
     private final Scope scope;
@@ -58,19 +57,20 @@ final class Tables {
             versionsRead.clear();
         }
         versionsRead.put(table.id(), table.version());
-        return decode(table.definition(), null);
+        return decode(table, null);
     }
 
     CatalogBaseTable getAt(ObjectPath path, long timeMs) throws TableNotExistException {
         Instant time = Instant.ofEpochMilli(timeMs);
         return scope.find(() -> api.get(scope.name(path), time), MISSING, "table_version_not_found")
-                .map(table -> decode(table.definition(), timeMs))
+                .map(table -> decode(table, timeMs))
                 .orElseThrow(() -> missing(path));
     }
 
     void create(ObjectPath path, CatalogBaseTable table, boolean ignoreIfExists)
             throws TableAlreadyExistException, DatabaseNotExistException {
-        String outcome = scope.attempt(() -> api.create(scope.name(path), encode(table)), EXISTS, "namespace_not_found");
+        String outcome =
+                scope.attempt(() -> api.create(scope.name(path), encode(table)), EXISTS, "namespace_not_found");
         if (outcome.equals("namespace_not_found")) {
             throw new DatabaseNotExistException(scope.flinkName(), path.getDatabaseName());
         }
@@ -136,8 +136,8 @@ final class Tables {
         return encoded.with(encoded.columns(), formats.takeBack(encoded.options()), encoded.engine());
     }
 
-    private CatalogBaseTable decode(TableDefinition stored, Long snapshot) {
-        TableDefinition table = scope.catalog().equals(KAFKA) ? AvroTopics.fitted(stored) : stored;
+    private CatalogBaseTable decode(TableApi.Stored stored, Long snapshot) {
+        TableDefinition table = scope.isOfTopics() ? new TopicTables(scope).fitted(stored) : stored.definition();
         return codec.decode(table.with(table.columns(), formats.lend(table.options()), table.engine()), snapshot);
     }
 }

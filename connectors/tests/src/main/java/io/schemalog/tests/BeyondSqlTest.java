@@ -102,7 +102,8 @@ final class BeyondSqlTest {
 
     @Test
     void everyTypeIndexAndNestedCommentComesBack() throws Exception {
-        DataType address = DataTypes.ROW(DataTypes.FIELD("a`b", DataTypes.CHAR(2).notNull(), "it's <two>, wide"));
+        DataType address =
+                DataTypes.ROW(DataTypes.FIELD("a`b", DataTypes.CHAR(2).notNull(), "it's <two>, wide"));
         Schema schema = Schema.newBuilder()
                 .column("a,b", DataTypes.TINYINT().notNull())
                 .column("nested", DataTypes.ARRAY(DataTypes.MAP(DataTypes.DATE(), address)))
@@ -122,8 +123,10 @@ final class BeyondSqlTest {
 
     @Test
     void aFunctionKeepsItsResourcesAndOptionsWhateverTheCaseOfItsName() throws Exception {
-        List<ResourceUri> jars = List.of(new ResourceUri(ResourceType.JAR, "/b.jar"), new ResourceUri(ResourceType.FILE, "/a"));
-        CatalogFunction function = new CatalogFunctionImpl("a.B", FunctionLanguage.SCALA, jars, Map.of("password", "p"));
+        List<ResourceUri> jars =
+                List.of(new ResourceUri(ResourceType.JAR, "/b.jar"), new ResourceUri(ResourceType.FILE, "/a"));
+        CatalogFunction function =
+                new CatalogFunctionImpl("a.B", FunctionLanguage.SCALA, jars, Map.of("password", "p"));
         CATALOG.createFunction(new ObjectPath(DATABASE, "Mask"), function, false);
         assertThat(CATALOG.getFunction(new ObjectPath(DATABASE, "MASK"))).isEqualTo(function);
         assertThat(CATALOG.listFunctions(DATABASE)).containsExactly("mask");
@@ -147,14 +150,18 @@ final class BeyondSqlTest {
         CATALOG.renameTable(PATH, "u", false);
         ObjectPath renamed = new ObjectPath(DATABASE, "u");
         assertThat(CATALOG.getTableStatistics(renamed)).isEqualTo(overall);
-        assertThat(CATALOG.getTableColumnStatistics(renamed)).usingRecursiveComparison().isEqualTo(columns);
+        assertThat(CATALOG.getTableColumnStatistics(renamed))
+                .usingRecursiveComparison()
+                .isEqualTo(columns);
 
         create("region");
         CatalogPartitionSpec north = partition(Map.of("region", "a/b=c&d"));
         CATALOG.alterPartitionStatistics(PATH, north, overall, false);
         CATALOG.alterPartitionColumnStatistics(PATH, north, columns, false);
         assertThat(CATALOG.getPartitionStatistics(PATH, north)).isEqualTo(overall);
-        assertThat(CATALOG.getPartitionColumnStatistics(PATH, north)).usingRecursiveComparison().isEqualTo(columns);
+        assertThat(CATALOG.getPartitionColumnStatistics(PATH, north))
+                .usingRecursiveComparison()
+                .isEqualTo(columns);
         assertThatThrownBy(() -> CATALOG.alterTableColumnStatistics(PATH, columns, false))
                 .isInstanceOf(TablePartitionedException.class);
     }
@@ -197,7 +204,13 @@ final class BeyondSqlTest {
     }
 
     private static void create(String... partitionKeys) throws Exception {
-        CATALOG.createTable(PATH, CatalogTable.newBuilder().schema(SCHEMA).partitionKeys(List.of(partitionKeys)).build(), false);
+        CATALOG.createTable(
+                PATH,
+                CatalogTable.newBuilder()
+                        .schema(SCHEMA)
+                        .partitionKeys(List.of(partitionKeys))
+                        .build(),
+                false);
     }
 
     private static CatalogPartitionSpec partition(Map<String, String> values) {

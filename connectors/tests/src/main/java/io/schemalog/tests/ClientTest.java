@@ -36,7 +36,8 @@ final class ClientTest {
         assertThat(schemas.convert(subject, "1", "flink").text()).contains("`n` BIGINT NOT NULL");
         assertThatThrownBy(() -> schemas.get(subject, "2"))
                 .isInstanceOfSatisfying(
-                        ApiException.NotFound.class, error -> assertThat(error.code()).isEqualTo("version_not_found"));
+                        ApiException.NotFound.class,
+                        error -> assertThat(error.code()).isEqualTo("version_not_found"));
     }
 
     @ParameterizedTest
@@ -49,7 +50,8 @@ final class ClientTest {
 
         assertThat(Name.parse(table.toString())).isEqualTo(table);
         assertThat(CLIENT.tables().list(namespace)).containsExactly(table);
-        assertThat(CLIENT.tables().get(table).definition().columns().get(0).name()).isEqualTo(text);
+        assertThat(CLIENT.tables().get(table).definition().columns().get(0).name())
+                .isEqualTo(text);
         CLIENT.namespaces().drop(namespace, true);
     }
 
@@ -71,7 +73,11 @@ final class ClientTest {
     @Test
     void aWrongTokenIsATypedError() {
         assertThat(CLIENT.namespaces().catalogs()).contains(Name.of("default"));
-        assertThatThrownBy(() -> SchemalogClient.builder(Server.URL).token("wrong").build().namespaces().catalogs())
+        assertThatThrownBy(() -> SchemalogClient.builder(Server.URL)
+                        .token("wrong")
+                        .build()
+                        .namespaces()
+                        .catalogs())
                 .isInstanceOf(ApiException.NotSignedIn.class);
     }
 

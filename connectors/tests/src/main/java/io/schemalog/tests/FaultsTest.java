@@ -58,14 +58,22 @@ final class FaultsTest {
     @Test
     void theNextNodeIsTriedAndKept() throws IOException {
         String broken = serve(new Reply(503, "{}"));
-        SchemalogClient client = SchemalogClient.builder(broken + "," + Server.URL).token(Server.TOKEN).retries(0).build();
-        assertThat(client.namespaces().catalogs()).isEqualTo(client.namespaces().catalogs()).isNotEmpty();
+        SchemalogClient client = SchemalogClient.builder(broken + "," + Server.URL)
+                .token(Server.TOKEN)
+                .retries(0)
+                .build();
+        assertThat(client.namespaces().catalogs())
+                .isEqualTo(client.namespaces().catalogs())
+                .isNotEmpty();
         assertThat(requests).hasSize(1);
     }
 
     @Test
     void aBodyThatStallsTimesOut() throws IOException {
-        SchemalogClient client = SchemalogClient.builder(serve(STALL)).timeout(Duration.ofMillis(200)).retries(0).build();
+        SchemalogClient client = SchemalogClient.builder(serve(STALL))
+                .timeout(Duration.ofMillis(200))
+                .retries(0)
+                .build();
         assertThatThrownBy(() -> client.tables().get(TABLE))
                 .isInstanceOf(UnavailableException.class)
                 .hasMessageContaining("did not answer within 200 ms");
@@ -77,15 +85,18 @@ final class FaultsTest {
                 new Reply(200, "{\"tables\": [{\"path\": [\"a\"]}], \"next\": \"a&\"}"),
                 new Reply(200, "{\"tables\": [], \"next\": \"b\"}"),
                 new Reply(200, "{\"tables\": [{\"path\": [\"c\"]}], \"next\": null}"));
-        assertThat(SchemalogClient.builder(url).build().tables().list(TABLE)).containsExactly(Name.of("a"), Name.of("c"));
+        assertThat(SchemalogClient.builder(url).build().tables().list(TABLE))
+                .containsExactly(Name.of("a"), Name.of("c"));
         assertThat(requests.get(1).getRequestURI().getRawQuery()).endsWith("&after=a%26");
     }
 
     @ParameterizedTest
     @ValueSource(ints = {200, 302, 404, 500, 503})
     void existsThrowsUnlessTheServerItselfSaysNo(int status) throws IOException {
-        Map<String, String> options = Map.of("type", "schemalog", "url", serve(new Reply(status, "<html>")), "retries", "0");
-        Catalog catalog = FactoryUtil.createCatalog("c", options, new Configuration(), getClass().getClassLoader());
+        Map<String, String> options =
+                Map.of("type", "schemalog", "url", serve(new Reply(status, "<html>")), "retries", "0");
+        Catalog catalog = FactoryUtil.createCatalog(
+                "c", options, new Configuration(), getClass().getClassLoader());
         ObjectPath path = new ObjectPath("d", "t");
         List<ThrowingCallable> questions = List.of(
                 () -> catalog.databaseExists("d"),
@@ -93,12 +104,15 @@ final class FaultsTest {
                 () -> catalog.functionExists(path),
                 () -> catalog.modelExists(path),
                 () -> catalog.partitionExists(path, new CatalogPartitionSpec(Map.of())));
-        questions.forEach(question ->
-                assertThatThrownBy(question).isInstanceOf(CatalogException.class).hasMessageContaining("Check the URL"));
+        questions.forEach(question -> assertThatThrownBy(question)
+                .isInstanceOf(CatalogException.class)
+                .hasMessageContaining("Check the URL"));
     }
 
     private List<String> sent(String header) {
-        return requests.stream().map(request -> request.getRequestHeaders().getFirst(header)).toList();
+        return requests.stream()
+                .map(request -> request.getRequestHeaders().getFirst(header))
+                .toList();
     }
 
     /** The last reply is repeated. */

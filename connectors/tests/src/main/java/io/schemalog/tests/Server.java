@@ -15,7 +15,8 @@ final class Server {
     /** Through the factory in the built jar. */
     static Catalog open(String flinkName) {
         Map<String, String> options = Map.of("type", "schemalog", "url", URL, "token", TOKEN);
-        Catalog catalog = FactoryUtil.createCatalog(flinkName, options, new Configuration(), Server.class.getClassLoader());
+        Catalog catalog =
+                FactoryUtil.createCatalog(flinkName, options, new Configuration(), Server.class.getClassLoader());
         catalog.open();
         return catalog;
     }

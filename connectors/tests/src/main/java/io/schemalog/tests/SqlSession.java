@@ -9,13 +9,17 @@ import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
+import org.apache.flink.table.api.EnvironmentSettings;
 import org.apache.flink.table.api.TableEnvironment;
+import org.apache.flink.table.catalog.CatalogStore;
+import org.apache.flink.table.catalog.GenericInMemoryCatalogStore;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.StringUtils;
 
@@ -23,7 +27,8 @@ import org.apache.flink.util.StringUtils;
  * One Flink SQL session, for pytest to type into. It knows nothing of schemalog, whose jar it finds as a user's would.
  *
  * <p>Each line in is a statement in Base64. Each line out is "rows" or "error", then the rows or the chain of causes:
- * items are apart by spaces, and a row's cells by commas, each in Base64.
+ * items are apart by spaces, and a row's cells by commas, each in Base64. The mode is batch, but for a statement that
+ * opens with the comment "streaming".
  */
 public final class SqlSession {
     private SqlSession() {}
@@ -32,7 +37,6 @@ public final class SqlSession {
         PrintStream replies = System.out;
         System.setOut(System.err);
         Configuration configuration = Configuration.fromMap(Map.of(
-                "execution.runtime-mode", "batch",
                 "parallelism.default", "1",
                 "table.dml-sync", "true",
                 "table.local-time-zone", "UTC",
@@ -45,10 +49,20 @@ public final class SqlSession {
         if (List.of(arguments).contains("--cluster")) {
             startCluster(configuration);
         }
-        TableEnvironment session = TableEnvironment.create(configuration);
+        CatalogStore catalogs = new GenericInMemoryCatalogStore();
+        Function<String, TableEnvironment> inMode = mode -> {
+            configuration.setString("execution.runtime-mode", mode);
+            return TableEnvironment.create(EnvironmentSettings.newInstance()
+                    .withConfiguration(configuration)
+                    .withCatalogStore(catalogs)
+                    .build());
+        };
+        TableEnvironment batch = inMode.apply("batch");
         BufferedReader lines = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         for (String line = lines.readLine(); line != null; line = lines.readLine()) {
-            replies.println(run(session, new String(Base64.getDecoder().decode(line), StandardCharsets.UTF_8)));
+            String statement = new String(Base64.getDecoder().decode(line), StandardCharsets.UTF_8);
+            replies.println(
+                    run(statement.startsWith("/* streaming */") ? inMode.apply("streaming") : batch, statement));
         }
         System.exit(0);
     }
@@ -63,7 +77,8 @@ public final class SqlSession {
                 .build());
         cluster.start();
         configuration.setString("execution.target", "remote");
-        configuration.setString("rest.port", Integer.toString(cluster.getRestAddress().get().getPort()));
+        configuration.setString(
+                "rest.port", Integer.toString(cluster.getRestAddress().get().getPort()));
     }
 
     private static String run(TableEnvironment session, String statement) {

@@ -14,6 +14,10 @@ record FrameWriter(SerializationSchema<RowData> json, int schemaId) implements S
     @Override
     public byte[] serialize(RowData row) {
         byte[] text = json.serialize(row);
-        return ByteBuffer.allocate(1 + Integer.BYTES + text.length).put((byte) 0).putInt(schemaId).put(text).array();
+        return ByteBuffer.allocate(1 + Integer.BYTES + text.length)
+                .put((byte) 0)
+                .putInt(schemaId)
+                .put(text)
+                .array();
     }
 }

@@ -26,7 +26,8 @@ import org.apache.flink.table.types.DataType;
 
 /** JSON in Confluent's framing. Flink's own 'json' format does the JSON, and takes its usual options. */
 public final class FramedJsonFormat implements DeserializationFormatFactory, SerializationFormatFactory {
-    private static final ConfigOption<String> SUBJECT = ConfigOptions.key("subject").stringType().noDefaultValue();
+    private static final ConfigOption<String> SUBJECT =
+            ConfigOptions.key("subject").stringType().noDefaultValue();
     private static final String TIMESTAMP_FORMAT = "timestamp-format.standard";
 
     @Override
@@ -41,7 +42,8 @@ public final class FramedJsonFormat implements DeserializationFormatFactory, Ser
 
     @Override
     public Set<ConfigOption<?>> optionalOptions() {
-        Set<ConfigOption<?>> options = new HashSet<>(json(DeserializationFormatFactory.class).optionalOptions());
+        Set<ConfigOption<?>> options =
+                new HashSet<>(json(DeserializationFormatFactory.class).optionalOptions());
         options.addAll(Set.of(SUBJECT, Connection.URL, Connection.TOKEN, Connection.CA_FILE));
         return options;
     }
@@ -53,7 +55,8 @@ public final class FramedJsonFormat implements DeserializationFormatFactory, Ser
                 json(DeserializationFormatFactory.class).createDecodingFormat(context, jsonOptions(options));
         return new DecodingFormat<>() {
             @Override
-            public DeserializationSchema<RowData> createRuntimeDecoder(DynamicTableSource.Context source, DataType type) {
+            public DeserializationSchema<RowData> createRuntimeDecoder(
+                    DynamicTableSource.Context source, DataType type) {
                 return new FrameReader(json.createRuntimeDecoder(source, type));
             }
 
@@ -87,11 +90,13 @@ public final class FramedJsonFormat implements DeserializationFormatFactory, Ser
     private static int latestId(ReadableConfig options) {
         String subject = options.get(SUBJECT);
         if (subject == null || options.get(Connection.URL) == null) {
-            throw new ValidationException("To write, the format 'schemalog-json' needs its options 'url' and 'subject'.");
+            throw new ValidationException(
+                    "To write, the format 'schemalog-json' needs its options 'url' and 'subject'.");
         }
         SchemaApi.Version latest = Connection.client(options).schemas().get(subject, "latest");
         if (!latest.format().equals("JSON")) {
-            throw new ValidationException("The subject \"" + subject + "\" is " + latest.format() + ", not JSON Schema.");
+            throw new ValidationException(
+                    "The subject \"" + subject + "\" is " + latest.format() + ", not JSON Schema.");
         }
         return latest.id();
     }

@@ -1,5 +1,6 @@
 package io.schemalog.flink;
 
+import io.schemalog.client.TableApi;
 import io.schemalog.client.TableDefinition;
 import io.schemalog.client.TableDefinition.Column;
 import java.util.ArrayList;
@@ -8,27 +9,59 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.ConfigOptions;
+import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.types.DataType;
 
-/** Fits a table of the catalog "kafka" to what avro-confluent can read, and says in its comment what is left out. */
-final class AvroTopics {
-    private AvroTopics() {}
+/** Fits a table of the catalog "kafka" to the columns that the caller sees and that avro-confluent can read. */
+record TopicTables(Scope scope) {
+    private static final ConfigOption<List<String>> KEY_FIELDS =
+            ConfigOptions.key("key.fields").stringType().asList().noDefaultValue();
 
-    static TableDefinition fitted(TableDefinition table) {
-        return fitted(fitted(table, "key"), "value");
+    TableDefinition fitted(TableApi.Stored stored) {
+        TableDefinition table = withKeyFields(stored.definition());
+        return fitted(fitted(table, "key", "latest"), "value", Integer.toString(stored.version()));
     }
 
-    private static TableDefinition fitted(TableDefinition table, String side) {
-        String schemaOption = side + ".avro-confluent.schema";
-        if (!table.options().containsKey(schemaOption)) {
+    /** The server withholds an option that names a hidden column, as 'key.fields' and a schema may. */
+    private static TableDefinition withKeyFields(TableDefinition table) {
+        Map<String, String> options = new LinkedHashMap<>(table.options());
+        if (!"kafka".equals(options.get("connector")) || options.containsKey(KEY_FIELDS.key())) {
+            return table;
+        }
+        String prefix = options.get("key.fields-prefix");
+        List<String> keys = table.columns().stream()
+                .map(Column::name)
+                .filter(name -> prefix != null && name.startsWith(prefix))
+                .toList();
+        if (keys.isEmpty()) {
+            options.keySet().removeIf(key -> key.startsWith("key."));
+        } else {
+            options.putAll(new Configuration().set(KEY_FIELDS, keys).toMap());
+        }
+        return table.with(table.columns(), options, table.engine());
+    }
+
+    private Optional<String> avroSchema(Map<String, String> options, String side, String version) {
+        String subject = options.get(side + ".avro-confluent.subject");
+        return Optional.ofNullable(options.get(side + ".avro-confluent.schema"))
+                .or(() -> Optional.ofNullable(subject)
+                        .flatMap(name ->
+                                scope.find(() -> scope.client().schemas().resolved(name, version), "40301")));
+    }
+
+    private TableDefinition fitted(TableDefinition table, String side, String version) {
+        String schema = avroSchema(table.options(), side, version).orElse(null);
+        if (schema == null) {
             return table;
         }
         Map<String, String> fieldOf = fieldsByColumn(table, side);
         Set<String> required = table.primaryKey().stream().map(fieldOf::get).collect(Collectors.toSet());
-        AvroReaderSchema reader =
-                new AvroReaderSchema(table.options().get(schemaOption), Set.copyOf(fieldOf.values()), required);
+        AvroReaderSchema reader = new AvroReaderSchema(schema, Set.copyOf(fieldOf.values()), required);
         Map<String, String> options = new LinkedHashMap<>(table.options());
         boolean losesKeyField = side.equals("key") && reader.types().size() < fieldOf.size();
         if (reader.text() == null || losesKeyField) {
@@ -37,7 +70,10 @@ final class AvroTopics {
             options.put(side + ".schemalog-unreadable.reason", leftOut(reader));
             return table.with(table.columns(), options, table.engine());
         }
-        options.put(schemaOption, reader.text());
+        options.put(side + ".avro-confluent.schema", reader.isWhole() ? schema : reader.text());
+        if (!reader.isWhole()) { // a sink would register the cut schema as the subject's next version
+            options.remove(side + ".avro-confluent.subject");
+        }
         List<Column> columns = new ArrayList<>();
         for (Column column : table.columns()) {
             DataType type = reader.types().get(fieldOf.get(column.name()));
@@ -58,7 +94,7 @@ final class AvroTopics {
     private static Map<String, String> fieldsByColumn(TableDefinition table, String side) {
         Map<String, String> options = table.options();
         List<String> keys =
-                options.containsKey("key.fields") ? List.of(options.get("key.fields").split(";")) : table.primaryKey();
+                Configuration.fromMap(options).getOptional(KEY_FIELDS).orElse(table.primaryKey());
         int prefixLength = options.getOrDefault("key.fields-prefix", "").length();
         boolean valueHasKeys = !"EXCEPT_KEY".equals(options.get("value.fields-include"));
         Map<String, String> fields = new HashMap<>();
