@@ -54,6 +54,20 @@ def retyped(definition: Definition, type: t.Type) -> Definition:
     return definition.model_copy(update=update)
 
 
+def keyed(definition: Definition) -> Definition:
+    """For a table with columns of its own: the primary key alone is its key, and as in SQL is never null."""
+    keys, found = set(definition.primary_key), []
+    for each in definition.columns:
+        update: dict[str, object] = {"key": False}
+        if each.name in keys and each.type.nullable:
+            sql_type = (
+                each.sql_type and re.sub(r"(?i)\bNULL$", "", each.sql_type.rstrip()).rstrip() + " NOT NULL"
+            )
+            update |= {"type": walk.with_null(each.type, False), "sql_type": sql_type}
+        found.append(each.model_copy(update=update) if each.key or each.name in keys else each)
+    return definition.model_copy(update={"columns": tuple(found)})
+
+
 def put_back(
     columns: Sequence[Column], before: Sequence[Column], wanted: Collection[str]
 ) -> tuple[Column, ...]:

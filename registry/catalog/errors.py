@@ -17,7 +17,8 @@ class NamespaceNotFound(NotFound):
 
 class TableNotFound(NotFound):
     def __init__(self, path: Path) -> None:
-        super().__init__(f'There is no table "{join(path)}".', "`schemalog table list` shows all.")
+        hint = "A part that holds a dot goes in backquotes. " * (len(path) > 3)
+        super().__init__(f'There is no table "{join(path)}".', f"{hint}`schemalog table list` shows all.")
 
 
 class TableVersionNotFound(NotFound):

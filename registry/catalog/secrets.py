@@ -17,8 +17,8 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _SECRET_VALUE = re.compile(
-    r"://[^/\s:@]{0,256}:[^\s@]{0,1024}@"  # user:password@
-    r"|https?://[^/\s:@]{1,1024}@|jdbc:oracle:\w+:[^/@\s]{1,256}/"
+    r"://[^/\s:@]*+:(?:(?!://)[^\s@])*+@"  # user:password@
+    r"|https?://[^/\s:@]++@|jdbc:oracle:\w+:[^/@\s]{1,256}/"
     r"|(pass(word|wd)|pwd|secret|token|(api|access|account|private).?key|\bsig|signature)[\"']?\s{0,8}(=|:\s{0,8}[\"'])"
     r"|PRIVATE KEY-----|\bBearer \S",
     re.IGNORECASE,

@@ -2,7 +2,10 @@ import json
 
 from registry.catalog import edit
 from registry.catalog.entities import LITTER
+from schemalog import Client
 from tests.catalog.making import ORDERS, alerts_since, as_written, head, names, refused, stored_text, types
+from tests.recovery.support import restore
+from tests.support.access import ADMIN_TOKEN, signed_in_node
 from tests.support.schemas import record, register
 from tests.support.waiting import wait_until
 
@@ -37,6 +40,30 @@ def test_a_write_back_in_sql_types_keeps_what_they_cannot_say(admin, ns):
     assert admin.table(name)["columns"][:2] == before["columns"]
     admin.replace_table(name, columns=types(before))
     assert "PRIMARY KEY" not in admin.convert_table(name, "sql")["text"]
+
+
+def test_a_key_column_is_never_null(admin, ns):
+    admin.create_table(
+        name := f"{ns}.t", columns={"a": "CHAR(2)", "b": "INT NULL", "c": "INT"}, primary_key=["a", "b"]
+    )
+    assert types(admin.table(name)) == {"a": "CHAR(2) NOT NULL", "b": "INT NOT NULL", "c": "INT"}
+
+
+def test_a_catalog_is_found_by_the_name_that_it_is_listed_under(admin, unique):
+    listed = admin.create_catalog(f"{unique}.eu")["name"]
+    assert admin.catalog(listed)["path"] == [f"{unique}.eu"]
+    admin.drop_catalog(listed)
+
+
+def test_a_restored_backup_has_the_same_catalog(node, admin, ns, tmp_path):
+    admin.create_table(name := f"{ns}.t", **ORDERS)
+    admin.restrict_column(name, "card", "finance")
+    admin.set_table_statistics(name, overall={"row_count": 1})
+    (backup := tmp_path / "backup").write_bytes(node.http.get("/v1/backup").content)
+    restore(backup, tmp_path / "data")
+    with signed_in_node(tmp_path / "data") as restored, Client(restored.url, token=ADMIN_TOKEN) as client:
+        assert client.table(name, secrets=True) == admin.table(name, secrets=True)
+        assert client.table_statistics(name) == admin.table_statistics(name)
 
 
 def test_another_door_cannot_leave_an_engines_definition_stale(admin, ns):

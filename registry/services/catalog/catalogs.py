@@ -31,12 +31,12 @@ async def list_catalogs(core: Core, caller: Caller) -> list[ShownCatalog]:
 
 
 async def describe(core: Core, caller: Caller, name: str) -> ShownCatalog:
-    access.require_sight(caller.rights, dotted.checked((name,)))
+    access.require_sight(caller.rights, (name := _unquoted(name),))
     return _shown(core, caller, await core.read(lambda state: Tree(state).catalog(name)))
 
 
 async def create(core: Core, caller: Caller, name: str, provider_name: str, draft: CatalogDraft) -> Done:
-    _require_admin(caller, name)
+    name = _administered(caller, name)
     if done := await already_done(core, caller):
         return done
     blank = Catalog(name=name, provider=provider_name, owner=caller.principal)
@@ -45,7 +45,7 @@ async def create(core: Core, caller: Caller, name: str, provider_name: str, draf
 
 
 async def alter(core: Core, caller: Caller, name: str, draft: CatalogDraft, if_version: int | None) -> Done:
-    _require_admin(caller, name)
+    name = _administered(caller, name)
     if done := await already_done(core, caller):
         return done
     before = await core.read(lambda state: Tree(state).catalog(name))
@@ -61,14 +61,21 @@ async def alter(core: Core, caller: Caller, name: str, draft: CatalogDraft, if_v
 
 async def drop(core: Core, caller: Caller, name: str, if_version: int | None, *, cascade: bool) -> Done:
     """Only the log forgets: what a provider keeps elsewhere stays there."""
-    _require_admin(caller, name)
+    name = _administered(caller, name)
     return await commit(
         core, caller, lambda it: namespaces.drop(it, (name,), cascade=cascade, if_version=if_version)
     )
 
 
-def _require_admin(caller: Caller, name: str) -> None:
-    caller.rights.require_all_under(Privilege.ADMIN, access.under(dotted.checked((name,))))
+def _unquoted(name: str) -> str:
+    """A catalog's name has one part, so its dots need no backquotes."""
+    path = dotted.split(name) if name.startswith("`") else ()
+    return path[0] if len(path) == 1 else dotted.checked((name,))[0]
+
+
+def _administered(caller: Caller, name: str) -> str:
+    caller.rights.require_all_under(Privilege.ADMIN, access.under((name := _unquoted(name),)))
+    return name
 
 
 async def _checked(core: Core, caller: Caller, before: Catalog, draft: CatalogDraft) -> Catalog:

@@ -8,7 +8,7 @@ from registry.catalog import tables
 from registry.catalog.edit import Edit
 from registry.catalog.entities import CLOCKS, KAFKA, Clock
 from registry.formats import dotted
-from registry.formats.base import InvalidSchema
+from registry.formats.base import MAX_SCHEMA_BYTES, InvalidSchema
 from registry.log.commits import Caller, Decision, Touched
 from registry.log.secrets import SecretBox
 from registry.services.catalog import following
@@ -56,12 +56,14 @@ def _follow(edit: Edit, subject: str) -> None:
     subjects = Subjects(edit.state)
     if not names or (latest := subjects.latest(subject)) is None:
         return
+    try:  # the subject's own rules decide what it may become, so no table stands in its way
+        type = following.type_of(subjects, latest)
+    except InvalidSchema as error:
+        logger.warning('The tables that follow "%s" stay as they are: %s', subject, error)
+        return
     for path in map(dotted.split, names):
         before = edit.table(path).definition
-        try:
-            after = following.at(before, subjects, latest)
-        except InvalidSchema as error:  # the subject's own rules decide what it may become
-            logger.warning('The tables that follow "%s" stay as they are: %s', subject, error)
-            return
-        if after != before:
+        if len((after := following.at(before, latest, type)).encode()) > MAX_SCHEMA_BYTES:
+            logger.warning('"%s" stays as it is: it would be too large.', dotted.join(path))
+        elif after != before:
             tables.save(edit, path, after)

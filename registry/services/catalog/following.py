@@ -69,9 +69,9 @@ def check_unchanged(path: Path, before: Definition, after: Definition) -> None:
         raise _follows(path, before.follows)
 
 
-def at(definition: Definition, subjects: Subjects, version: Version) -> Definition:
+def at(definition: Definition, version: Version, type: Type) -> Definition:
     """Nobody can be asked, so what rested on a column that the subject has lost or retyped is dropped."""
-    after = columns.retyped(definition, type_of(subjects, version))
+    after = columns.retyped(definition, type)
     after = columns.without_misfits(definition, columns.without(after, columns.lost(definition, after)))
     return after.model_copy(update={"follows": followed(version)})
 

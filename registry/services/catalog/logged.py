@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from registry.catalog import drafts, hiding, namespaces, tables
+from registry.catalog import columns, drafts, hiding, namespaces, tables
 from registry.catalog.drafts import DescribedDraft, TableChange, TableDraft
 from registry.catalog.edit import Edit
 from registry.catalog.entities import (
@@ -120,10 +120,7 @@ class LogContents(Contents):
         after = drafts.applied(self.core.box, start, draft, source, replace=replace)
         if follows and source is None:
             following.check_unchanged(path, before, after)
-        if not follows:  # then the primary key alone says what the key is
-            unkeyed = tuple(each.model_copy(update={"key": False}) for each in after.columns)
-            after = after.model_copy(update={"columns": unkeyed})
-        return after.model_copy(update={"follows": follows})
+        return after.model_copy(update={"follows": follows}) if follows else columns.keyed(after)
 
 
 async def _check(core: Core, caller: Caller, catalog: Catalog) -> Catalog:

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -9,6 +10,7 @@ from registry.bindings.entities import BINDINGS, Admitted, Binding
 from registry.catalog.entities import KAFKA, Catalog, Definition, Namespace, Table, TableVersion
 from registry.catalog.errors import NamespaceNotFound, ReadOnly, TableNotFound, TableVersionNotFound
 from registry.catalog.reads import Tree
+from registry.errors import SetupError
 from registry.formats.dotted import Path, join
 from registry.log.commits import Caller
 from registry.services.catalog import topic_options
@@ -104,7 +106,9 @@ class TopicContents(Contents):
                 "cleanup.policy", ""
             )
 
-        return await asyncio.to_thread(ask)
+        with suppress(SetupError):  # Kafka's ACLs keep it from us, which must not hide the table for good
+            return await asyncio.to_thread(ask)
+        return False
 
 
 def _names(state: State) -> list[str]:
