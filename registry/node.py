@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import socket
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
 
 import uvicorn
@@ -45,7 +45,14 @@ def secret_box(settings: Settings) -> SecretBox:
 class Node:
     """Takes its port and its files when made; `run` serves until a signal or `stop`, and then frees them."""
 
-    def __init__(self, settings: Settings, log: Log | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        log: Log | None = None,
+        lance_only: Callable[[Core], Awaitable[None]] | None = None,
+    ) -> None:
+        """With `lance_only`, which fills the log before any request is answered, only /lance is mounted."""
+        self._fill = lance_only
         trust = Trust.of(settings)
         with ExitStack() as resources:
             self._socket = resources.enter_context(_listen(settings.host, settings.port))
@@ -77,6 +84,7 @@ class Node:
                 resources.callback(self.core.statistics.follower.stop)
                 self._watch = Watch(self.core, self.core.kafka, admin, self.core.alerts)
                 resources.callback(self._watch.stop)
+            self.core.lakes.standalone = lance_only is not None
             self._server = _Server(self.core, metrics)
             self._resources = resources.pop_all()
 
@@ -90,6 +98,8 @@ class Node:
 
     async def _serve(self, on_ready: Callable[[], None]) -> None:
         starting = asyncio.create_task(self._start(on_ready))
+        if self._fill:
+            await starting
         await self._server.serve([self._socket])
         starting.cancel()
         with suppress(asyncio.CancelledError):
@@ -115,7 +125,13 @@ class Node:
         if self.core.statistics and self._watch:
             self.core.statistics.follower.start()
             self._watch.start()
-        logger.info("Serving %s at revision %d on %s", self.core.log.name, replica.head.revision, self.url)
+        if self._fill:
+            await self._fill(self.core)
+            logger.info("Serving Lance catalogs on %s/lance", self.url)
+        else:
+            logger.info(
+                "Serving %s at revision %d on %s", self.core.log.name, replica.head.revision, self.url
+            )
         on_ready()
 
 

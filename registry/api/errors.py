@@ -9,6 +9,7 @@ from registry.access.hosts import ForeignPage
 from registry.access.principals import Unauthenticated
 from registry.api.confluent.messages import incompatibility_message
 from registry.api.doors import Door
+from registry.api.lance.errors import in_protocol
 from registry.bindings import errors as bindings
 from registry.catalog import errors as catalog
 from registry.errors import NotFound, Overloaded, Refusal, SchemalogError, SetupError, Unavailable
@@ -32,6 +33,7 @@ from registry.services.changes import FutureRevision
 from registry.services.core import NeedsKafka
 from registry.services.drift import NothingProposed
 from registry.sql.text import BadStatement, OverLimit
+from registry.storage import errors as storage
 from registry.subjects import errors as subjects
 from registry.subjects.accepting import ProposalOutdated
 from registry.subjects.compatibility import Incompatible
@@ -87,6 +89,17 @@ CODES: dict[type[SchemalogError], tuple[int, str]] = {
     catalog.NotPartitioned: (422, "not_partitioned"),
     catalog.InvalidPartition: (422, "invalid_partition"),
     catalog.ReadOnly: (422, "read_only"),
+    storage.NoSuchNamespace: (404, "namespace_not_found"),
+    storage.NoSuchTable: (404, "table_not_found"),
+    storage.NoSuchVersion: (404, "table_version_not_found"),
+    storage.NamespaceTaken: (409, "namespace_exists"),
+    storage.TableTaken: (409, "table_exists"),
+    storage.NamespaceInUse: (409, "not_empty"),
+    storage.BadLocation: (422, "bad_location"),
+    storage.BadSettings: (422, "bad_settings"),
+    storage.Unsupported: (422, "unsupported"),
+    storage.StorageFailed: (424, "storage_failed"),
+    storage.RemoteRefusal: (424, "remote_refusal"),
     InvalidName: (422, "invalid_name"),
     repair.LetterNotFound: (404, "letter_not_found"),
     repair.NoDeadLetters: (422, "no_dead_letters"),
@@ -142,8 +155,11 @@ def error_response(error: SchemalogError, *, door: Door, extra: dict[str, Any] |
     else:
         number, code = next(CODES[kind] for kind in type(error).__mro__ if kind in CODES)
     body: dict[str, Any]
-    confluent = door is Door.CONFLUENT
-    if confluent:
+    confluent, status = door is Door.CONFLUENT, int(str(number)[:3])
+    if door is Door.LANCE:
+        number, status = in_protocol(error, code, status)
+        body = {"code": number, "error": _encodable(str(error))}
+    elif confluent:
         message = incompatibility_message(error) if isinstance(error, Incompatible) else str(error)
         body = {"error_code": number, "message": _encodable(message), **(extra or {})}
     else:
@@ -155,8 +171,8 @@ def error_response(error: SchemalogError, *, door: Door, extra: dict[str, Any] |
     if isinstance(error, Unauthenticated):
         headers = {"WWW-Authenticate": CHALLENGES}
     return Response(
-        msgspec.json.encode(body if confluent else {"error": body}),
-        int(str(number)[:3]),
+        msgspec.json.encode({"error": body} if door is Door.OWN else body),
+        status,
         headers,
         CONFLUENT_JSON if confluent else "application/json",
     )

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from registry.catalog.entities import (
+    CLAIMED_BY,
+    CLAIMS,
     CLOCKS,
     ENTRIES,
     FOLLOWERS,
@@ -21,6 +23,7 @@ from registry.catalog.reads import Tree
 from registry.formats.dotted import Path, join
 from registry.log.commits import Caller, Decision, Touched
 from registry.log.secrets import SecretBox
+from registry.storage import locations
 from registry.views import keys
 from registry.views.state import Overlay, Record, State
 from registry.views.table import Marker, Model
@@ -87,6 +90,8 @@ class Edit(Tree):
 
     def _remains(self, holder_id: str) -> Iterator[bytes]:
         """Each key after those that are found through it, so that the work can stop anywhere."""
+        if claim := CLAIMED_BY.get(self.state, holder_id):
+            yield from (CLAIMS.key(*locations.parse(claim.location).identity), CLAIMED_BY.key(holder_id))
         for table in (VERSIONS, PARTITIONS, STATISTICS, ROUTINES):
             yield from (key for key, _ in self.state.scan(keys.prefix(table.kind, holder_id)))
         for holders in (ENTRIES, NAMESPACES):

@@ -169,6 +169,13 @@ class ColumnGrants(Model):
     groups: dict[str, tuple[str, ...]] = Field(default_factory=dict)
 
 
+class Claim(Model):
+    """Where a Lance table's files lie."""
+
+    location: str
+    catalog: str
+
+
 class Clock(Model):
     """Outlives what had the name, so that whatever takes it next gets a later DDL time."""
 
@@ -194,4 +201,7 @@ STATISTICS = stored.Table("table-statistics", Statistics)  # table's id, a parti
 COLUMN_GRANTS = stored.Table("column-grants", ColumnGrants)  # table's id
 FOLLOWERS = stored.Table("follower", Followed)  # each part of the table's name
 CLOCKS = stored.Table("ddl-clock", Clock)  # kind, name; with neither, the latest of all
+CLAIMS = stored.Table("location", Claim)  # each part of the location's identity
+CLAIMED_BY = stored.Table("location-of", Claim)  # table's id
+ERASURES = stored.Table("erasure", Claim)  # the id of a dropped table, until its files are deleted
 LITTER = stored.Table("litter", Marker)  # the id of what was dropped, until all that it held is erased

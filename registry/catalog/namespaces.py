@@ -3,6 +3,7 @@
 from itertools import islice
 from typing import TypeVar
 
+from registry.catalog import claims
 from registry.catalog.edit import Edit
 from registry.catalog.entities import (
     CATALOGS,
@@ -39,6 +40,7 @@ N = TypeVar("N", bound=Named)
 def create_catalog(edit: Edit, wanted: Catalog) -> Decision:
     if wanted.name in BUILT_IN or CATALOGS.get(edit.state, wanted.name):
         raise CatalogExists(wanted.name)
+    claims.check_root(edit, wanted)
     return _decided(edit, (wanted.name,), _add(edit, (wanted.name,), wanted), "created")
 
 
@@ -61,6 +63,8 @@ def alter(edit: Edit, path: Path, wanted: Namespace, if_version: int | None = No
     check_version(path, before.version, if_version)
     if wanted == before:
         return Decision(Done(result="unchanged", name=join(path), id=before.id, version=before.version))
+    if isinstance(wanted, Catalog):
+        claims.check_new_root(edit, edit.catalog(wanted.name), wanted)
     _put(edit, path, after := next_version(edit, wanted))
     return _decided(edit, path, after, "altered")
 

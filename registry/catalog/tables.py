@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
+from registry.catalog import claims
 from registry.catalog.edit import Edit
 from registry.catalog.entities import (
     COLUMN_GRANTS,
@@ -81,6 +82,7 @@ def save(edit: Edit, path: Path, definition: Definition) -> Done:
         entry = before.model_copy(update={"version": before.version + 1})
     else:
         entry = Entry(name=path[-1], id=edit.new_id(), version=1, created_time=edit.now)
+    definition = claims.placed(edit, path, entry.id, definition)
     version = TableVersion(
         version=entry.version, time_ms=edit.now_ms, principal=edit.caller.principal, definition=definition
     )

@@ -23,6 +23,7 @@ from registry.log.replica import CATCH_UP_S, Replica
 from registry.log.secrets import SecretBox
 from registry.log.writer import NotWriter, Writer
 from registry.services.sql.runtime import SqlRuntime
+from registry.storage.lakes import Lakes
 from registry.views.state import Premises, State
 from registry.views.table import M
 
@@ -80,6 +81,7 @@ class Core:
     sql: SqlRuntime = field(init=False)
     trust: Trust = field(default_factory=Trust)
     consequences: Consequences | None = None  # what a commit does to other concepts, in that same commit
+    lakes: Lakes = field(default_factory=Lakes)
     closing: Future[None] = field(default_factory=Future)  # done at shutdown, to end long polls
     writes: _Limit = field(default_factory=lambda: _Limit("writes"))
     forwards: _Limit = field(default_factory=lambda: _Limit("writes for another node"))
@@ -181,7 +183,7 @@ class Core:
         """
         async with (
             self.writes.enter(),
-            self._turns.setdefault(turn, asyncio.Lock()) if turn else nullcontext(),
+            self.turn(turn) if turn else nullcontext(),
         ):
             while True:  # the request's deadline bounds this
                 if not self.writer.leading:
@@ -189,6 +191,10 @@ class Core:
                 decide = await asyncio.to_thread(self._prepare, prepare)
                 with suppress(_PremisesChanged):
                     return await self._submit(caller, outcome, decide)
+
+    def turn(self, name: str) -> asyncio.Lock:
+        """For work on this node that must go one at a time."""
+        return self._turns.setdefault(name, asyncio.Lock())
 
     async def first_outcome(self, caller: Caller, outcome: type[M]) -> M | None:
         """What this same request came to, if it has been committed before."""

@@ -83,7 +83,12 @@ def _is_own_error(reply):
     return error["code"].endswith(codes[reply.status]) and error["message"] and "hint" in error
 
 
-ERROR_FORMS = {"CONFLUENT": _is_confluent_error, "OWN": _is_own_error}  # by door
+def _is_lance_error(reply):
+    body = json.loads(reply.text)
+    return body["code"] == {401: 16, 403: 15}[reply.status] and body["error"]
+
+
+ERROR_FORMS = {"LANCE": _is_lance_error, "CONFLUENT": _is_confluent_error, "OWN": _is_own_error}  # by door
 
 
 def areas():

@@ -79,7 +79,7 @@ def _administered(caller: Caller, name: str) -> str:
 
 
 async def _checked(core: Core, caller: Caller, before: Catalog, draft: CatalogDraft) -> Catalog:
-    if before.provider != GENERIC:
+    if before.provider != GENERIC or draft.settings or draft.secrets:
         caller.rights.require_admin()
     given = draft.settings | draft.secrets
     settings = {name: value for name, value in before.settings.items() if name not in given}

@@ -17,7 +17,6 @@ from registry.catalog.entities import (
 )
 from registry.catalog.reads import Tree
 from registry.catalog.tables import Expected
-from registry.errors import Refusal
 from registry.formats.dotted import Path, join
 from registry.log.commits import Caller, Decision
 from registry.log.group import Decide
@@ -26,6 +25,7 @@ from registry.services.catalog.contents import Contents
 from registry.services.catalog.providers import Provider
 from registry.services.catalog.writing import commit
 from registry.services.core import Core
+from registry.services.lance import catalogs as lance_catalogs
 from registry.views.state import State
 
 
@@ -124,9 +124,8 @@ class LogContents(Contents):
 
 
 async def _check(core: Core, caller: Caller, catalog: Catalog) -> Catalog:
-    if catalog.settings or catalog.secrets:
-        raise Refusal("A generic catalog has no settings.", "Give it properties, or name a provider.")
-    return catalog
+    """Its only settings say where its Lance tables may lie."""
+    return await lance_catalogs.checked(core, catalog) if catalog.settings or catalog.secrets else catalog
 
 
 PROVIDER = Provider(_check, LogContents)

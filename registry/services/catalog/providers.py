@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from importlib import import_module
 
+from registry.catalog.claims import LANCE
 from registry.catalog.entities import GENERIC, KAFKA, Catalog
 from registry.catalog.reads import Tree
 from registry.errors import Refusal
@@ -14,6 +15,7 @@ from registry.services.core import Core
 
 PROVIDERS = {
     GENERIC: "registry.services.catalog.logged:PROVIDER",
+    LANCE: "registry.services.lance.provider:PROVIDER",
     KAFKA: "registry.services.catalog.topics:PROVIDER",
 }
 

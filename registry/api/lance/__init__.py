@@ -1,0 +1,1 @@
+"""The Lance Namespace REST protocol, at /lance. An id is `catalog$namespace$table`."""
