@@ -24,7 +24,10 @@ from registry.log.base import Damage
 from registry.log.group import RecordTooLarge
 from registry.log.secrets import WrongSecretKey
 from registry.log.writer import NotWriter
+from registry.modules import decisions as modules
 from registry.payloads.files.model import UnclearFile
+from registry.payloads.mapping.document import InvalidMapping
+from registry.payloads.wasm import InvalidModule, NeedsWasm
 from registry.recordings import errors as recordings
 from registry.repair import errors as repair
 from registry.rights import Denied
@@ -71,6 +74,13 @@ CODES: dict[type[SchemalogError], tuple[int, str]] = {
     OverLimit: (422, "over_limit"),
     bindings.OutputTaken: (409, "output_taken"),
     bindings.InvalidBinding: (422, "invalid_binding"),
+    bindings.MappingNotFound: (404, "mapping_not_found"),
+    InvalidMapping: (422, "invalid_mapping"),
+    modules.ModuleNotFound: (404, "module_not_found"),
+    modules.ModuleTaken: (409, "module_taken"),
+    modules.ModuleInUse: (409, "module_in_use"),
+    InvalidModule: (422, "invalid_module"),
+    NeedsWasm: (422, "needs_wasm"),
     catalog.CatalogNotFound: (404, "catalog_not_found"),
     catalog.NamespaceNotFound: (404, "namespace_not_found"),
     catalog.TableNotFound: (404, "table_not_found"),

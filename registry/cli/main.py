@@ -13,7 +13,9 @@ from registry.cli import (
     catalogs,
     dev,
     dlq,
+    mappings,
     migrate,
+    modules,
     output,
     recovery,
     schema,
@@ -61,6 +63,8 @@ app.add_typer(migrate.app)
 app.add_typer(recovery.app)
 app.add_typer(alerts.app)
 app.add_typer(dlq.app)
+app.add_typer(mappings.app)
+app.add_typer(modules.app)
 app.add_typer(sql.app)
 app.add_typer(catalogs.catalog_app, name="catalog")
 app.add_typer(catalogs.namespace_app, name="namespace")
