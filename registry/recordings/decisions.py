@@ -7,7 +7,7 @@ from registry.log.commits import Touched
 from registry.recordings.entities import RECORDINGS
 from registry.recordings.errors import HasDependents, NameTaken
 from registry.recordings.relations import Definition, definition_named, kind_of
-from registry.recordings.tables import CLAIMS, SQL_TABLES, Claim, SqlTable
+from registry.recordings.tables import CLAIMS, LINEAGES, SQL_TABLES, Claim, SqlTable
 from registry.rights import Rights
 from registry.sql.text import BadStatement
 from registry.views.state import Record, State
@@ -63,4 +63,5 @@ def drop(state: State, rights: Rights, definition: Definition, targets: list[byt
     if users := name_users(rights, users_of(state, key)):
         message = f'The {kind_of(definition)} "{definition.name}" is read by {users}.'
         raise HasDependents(message, "Drop what reads it first.")
-    return [Record(key, None), *(stop_using(target, key) for target in targets)]
+    lineage = [] if isinstance(definition, SqlTable) else [LINEAGES.delete(definition.name)]
+    return [Record(key, None), *lineage, *(stop_using(target, key) for target in targets)]

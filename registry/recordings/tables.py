@@ -28,5 +28,12 @@ class Claim(Model):
     topics: dict[str, str]  # the id of each, or nothing before it is made
 
 
+class Lineage(Model):
+    """For each column of a recording, those of its source that it may be made from."""
+
+    origins: dict[str, tuple[str, ...]]
+
+
+LINEAGES = Table("recording-lineage", Lineage)  # the recording's name
 SQL_TABLES = Table("sql-table", SqlTable)  # name
 CLAIMS = Table("sql-name", Claim)  # the name in lower case, since SQL ignores case

@@ -10,8 +10,9 @@ from registry.kafka.admin import Admin
 from registry.recordings.entities import Recording
 from registry.recordings.errors import NoSuchRelation
 from registry.recordings.relations import Relation, definition_named, definitions, relation_named
-from registry.rights import Privilege, Resource, Rights
+from registry.rights import Denied, Privilege, Resource, Rights
 from registry.services.core import Core, NeedsKafka
+from registry.services.sql.hiding import hidden_in, without
 from registry.sql.statements import Path, References
 from registry.sql.text import BadStatement, quoted
 from registry.views.state import State
@@ -23,6 +24,10 @@ class Readable:
     relation: Relation
     columns: tuple[Field, ...]
     paths: tuple[Path, ...] = ()  # how the statement spells it
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.columns) == len(self.relation.output.columns)
 
 
 def cluster(core: Core) -> tuple[Kafka, Admin]:
@@ -61,7 +66,9 @@ def readable_named(state: State, rights: Rights, name: str) -> Readable:
         raise missing(state, rights, name)
     if relation.is_aside and isinstance(relation.owner, Recording):  # it holds the source's records whole
         require(state, rights, Privilege.READ, relation.owner.source.name)
-    return Readable(relation, relation.output.columns)
+    if not (columns := without(relation.output.columns, hidden_in(state, rights, relation))):
+        raise Denied(f'"{rights.principal}" may see no column of "{relation.name}".', "Ask an admin of it.")
+    return Readable(relation, columns)
 
 
 def readables(state: State, rights: Rights, references: References) -> list[Readable]:

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from registry.catalog.hiding import denied
 from registry.log.commits import Caller
 from registry.recordings.entities import key_columns
 from registry.recordings.relations import relation_named
@@ -53,7 +54,9 @@ def _target(state: State, rights: Rights, name: str) -> Readable:
         raise access.missing(state, rights, name, "table")
     if not isinstance(relation.owner, SqlTable):
         raise BadStatement(f'"{relation.name}" is a recording, not a table.', "Change its source.")
-    return access.readable_named(state, rights, name)
+    if not (target := access.readable_named(state, rights, name)).is_whole:
+        raise denied((relation.name,), "change its rows")
+    return target
 
 
 def _run(

@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from pydantic import TypeAdapter
 
+from registry.catalog.hiding import denied
 from registry.errors import Refusal, Unavailable
 from registry.formats.types.model import Field
 from registry.kafka.admin import Admin
@@ -14,15 +15,16 @@ from registry.log.commits import Caller, Decision
 from registry.recordings import decisions
 from registry.recordings.entities import ASIDE_COLUMNS, Output, Recording, Source, key_columns
 from registry.recordings.errors import NameTaken
-from registry.recordings.relations import Definition, definition_named, kind_of, outputs_of
-from registry.recordings.tables import CLAIMS, Claim, OwnKind, SqlTable
+from registry.recordings.relations import Definition, Relation, definition_named, kind_of, outputs_of
+from registry.recordings.tables import CLAIMS, LINEAGES, Claim, Lineage, OwnKind, SqlTable
 from registry.recordings.topics import COMPACTED, Wanted, wanted_topics
 from registry.rights import Privilege, Resource, Rights
 from registry.services.core import Core
 from registry.services.sql import access, sources
+from registry.services.sql.hiding import hidden_in
 from registry.sql.encoding import avro_schema
 from registry.sql.options import parse_options
-from registry.sql.recordable import columns_of_query, name_of_source
+from registry.sql.recordable import name_of_source, outline_of
 from registry.sql.statements import CreateRecording, CreateTable, Drop
 from registry.sql.tables import define_table
 from registry.sql.text import BadStatement
@@ -32,7 +34,7 @@ from registry.subjects.edit import Edit
 from registry.subjects.entities import SUBJECTS, VERSIONS
 from registry.subjects.reads import Subjects
 from registry.subjects.register import Registered, prepare_register
-from registry.views.state import Overlay, State
+from registry.views.state import Overlay, Record, State
 from registry.views.table import Marker, Model
 from registry.views.uses import Reliance
 
@@ -70,9 +72,7 @@ async def create_recording(core: Core, caller: Caller, action: CreateRecording) 
     source_name = await core.sql.in_worker(name_of_source, action.query)
     found = await core.study(lambda state: sources.source_named(state, caller.rights, source_name))
     source, partitions = await core.sql.in_thread(_as_in_kafka, access.cluster(core)[1], found.source)
-    columns, reads = await core.sql.in_worker(
-        columns_of_query, action.query, source.columns, source.compacted, options
-    )
+    outline = await core.sql.in_worker(outline_of, action.query, source.columns, source.compacted, options)
     recording = Recording(
         name=name,
         id=uuid4().hex,
@@ -80,7 +80,7 @@ async def create_recording(core: Core, caller: Caller, action: CreateRecording) 
         source=source,
         options=options,
         partitions=options.partitions or min(partitions, MAX_PARTITIONS),
-        rows=_output(name, columns),
+        rows=_output(name, outline.columns),
         failed=_output(f"{name}.failed", ASIDE_COLUMNS),
         late=None if options.grace_ms is None else _output(f"{name}.late", ASIDE_COLUMNS),
         time_ms=0,
@@ -90,12 +90,15 @@ async def create_recording(core: Core, caller: Caller, action: CreateRecording) 
         if sources.source_named(state, caller.rights, source_name) != found:
             raise Unavailable(f'"{source.name}" changed while the recording was being made.', "Try again.")
         needs = {
-            SUBJECTS.key(each): _FIELDS.dump_json(found.needs(each, reads)).decode() for each in found.latest
+            SUBJECTS.key(each): _FIELDS.dump_json(found.needs(each, outline.reads)).decode()
+            for each in found.latest
         }
         targets = sources.targets_of(state, source)
         return {target: Reliance(kind="recording", name=name, needs=needs.get(target)) for target in targets}
 
-    return await _create(core, caller, recording, uses)
+    return await _create(
+        core, caller, recording, uses, LINEAGES.put(name, value=Lineage(origins=outline.lineage))
+    )
 
 
 async def drop(core: Core, caller: Caller, action: Drop) -> Defined:
@@ -112,6 +115,8 @@ async def drop(core: Core, caller: Caller, action: Drop) -> Defined:
             raise access.missing(state, caller.rights, action.name, action.kind)
         if (kind := kind_of(definition)) != action.kind:
             raise BadStatement(f'"{definition.name}" is a {kind}.', f"Use DROP {kind.upper()}.")
+        if hidden_in(state, caller.rights, Relation(definition, definition.rows)):
+            raise denied((definition.name,), "drop it")
         targets = list(_own_targets(definition))
         targets += sources.targets_of(state, definition.source) if isinstance(definition, Recording) else []
         edit = Edit(state, core.box, caller.rights)
@@ -144,7 +149,11 @@ async def _needless(
 
 
 async def _create(
-    core: Core, caller: Caller, definition: Definition, uses: Callable[[State], Mapping[bytes, Reliance]]
+    core: Core,
+    caller: Caller,
+    definition: Definition,
+    uses: Callable[[State], Mapping[bytes, Reliance]],
+    *others: Record,
 ) -> Defined:
     (kafka, admin), name, kind = access.cluster(core), definition.name, kind_of(definition)
     wanted = (
@@ -181,7 +190,9 @@ async def _create(
             update[role] = output.model_copy(update=ids)
         own = Reliance(kind=decisions.USE_KINDS[kind], name=name, is_owner=True)
         used = {**uses(state), **dict.fromkeys(_own_targets(definition), own)}
-        overlay.add([*decisions.create(definition.model_copy(update=update), used), decisions.claim(claim)])
+        overlay.add(
+            [*decisions.create(definition.model_copy(update=update), used), decisions.claim(claim), *others]
+        )
         outcome = Defined(command=f"CREATE {kind.upper()}", id=definition.id)
         return Decision(outcome, f"{decisions.USE_KINDS[kind]}.created", touched, overlay.records())
 

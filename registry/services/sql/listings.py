@@ -12,12 +12,13 @@ from registry.errors import SchemalogError
 from registry.log.commits import Caller
 from registry.recordings.entities import RECORDINGS, Recording
 from registry.recordings.errors import NotCaughtUp
-from registry.recordings.relations import Definition
+from registry.recordings.relations import Definition, Relation
 from registry.recordings.views import settled_ends
 from registry.services import bindings
 from registry.services.core import Core
 from registry.services.sql import freshness
 from registry.services.sql.access import cluster
+from registry.services.sql.hiding import hidden_in, hidden_in_source
 from registry.views.table import Model
 from registry.visibility import HIDDEN, may_see, readable
 
@@ -61,10 +62,16 @@ async def recordings(core: Core, caller: Caller) -> list[RecordingStatus]:
 
 
 def status_of(core: Core, caller: Caller, recording: Recording, deadline_s: float) -> RecordingStatus:
-    sees_source = may_see(caller.rights, "binding", recording.source.name)
+    rights, source = caller.rights, recording.source
+    with core.replica.read() as state:
+        hides = hidden_in_source(state, rights, source) or hidden_in(
+            state, rights, Relation(recording, recording.rows)
+        )
+    names_source = may_see(rights, "binding", source.name)
+    sees_source = names_source and not hides  # a query and an error name its columns
     known = RecordingStatus(
         name=recording.name,
-        source=recording.source.name if sees_source else HIDDEN,
+        source=source.name if names_source else HIDDEN,
         topic=recording.rows.topic,
         query=recording.query if sees_source else HIDDEN,
         options=_options(recording) if sees_source else {},

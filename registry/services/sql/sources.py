@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 from registry.bindings.entities import BINDINGS, Binding
 from registry.checking.plain import admitted_versions
+from registry.formats.sql.dialect import MAX_PRECISION
 from registry.formats.types.model import Field
 from registry.recordings.decisions import key_of
 from registry.recordings.entities import Source
 from registry.recordings.relations import definition_named, kind_of, relation_named
 from registry.rights import Privilege, Rights
 from registry.services.sql import access
-from registry.sql.columns import Columns, columns_of
+from registry.services.sql.hiding import hidden_in_topic
+from registry.sql.columns import columns_of
 from registry.sql.text import BadStatement
 from registry.subjects.drafts import parse_stored
 from registry.subjects.entities import SUBJECTS
@@ -49,10 +51,10 @@ def source_named(state: State, rights: Rights, name: str) -> Found:
     if binding is None:
         error = access.missing(state, rights, name, "source, table or recording")
         raise type(error)(error.message, f"{error.hint} A topic is a source once a schema is applied to it.")
-    return of_binding(state, rights, binding)
+    return _of_binding(state, rights, binding)
 
 
-def of_binding(state: State, rights: Rights, binding: Binding) -> Found:
+def _of_binding(state: State, rights: Rights, binding: Binding) -> Found:
     if binding.valid is None:
         raise BadStatement(
             f'Topic "{binding.topic}" is only observed, so it has no valid records to read.',
@@ -66,8 +68,10 @@ def of_binding(state: State, rights: Rights, binding: Binding) -> Found:
         own = [parse_stored(subjects, version).to_type()[0] for version in versions]
         latest[admitted.subject] = frozenset(column.name for column in columns_of(own[0]))
         types += own
-    current = frozenset[str]().union(*latest.values())
-    columns: Columns = tuple(column for column in columns_of(*types) if column.name in current)
+    shown = frozenset[str]().union(*latest.values()) - hidden_in_topic(state, rights, binding.topic, latest)
+    if not shown:
+        raise BadStatement(f'The records of topic "{binding.topic}" have no field that you can read.')
+    columns = tuple(_roomy(column) for column in columns_of(*types) if column.name in shown)
     source = Source(
         kind="topic",
         name=binding.topic,
@@ -78,6 +82,13 @@ def of_binding(state: State, rights: Rights, binding: Binding) -> Found:
         payload=binding.payload,
     )
     return Found(source, latest)
+
+
+def _roomy(column: Field) -> Field:
+    """So that a later version may give a decimal more digits, or a coarser scale."""
+    if column.type.kind != "decimal":
+        return column
+    return column.model_copy(update={"type": column.type.model_copy(update={"precision": MAX_PRECISION})})
 
 
 def targets_of(state: State, source: Source) -> list[bytes]:
