@@ -11,7 +11,7 @@ from registry.subjects import names
 from registry.subjects.entities import CONFIGS, SUBJECTS, VERSIONS
 from registry.subjects.reads import Subjects
 from registry.views.state import State
-from registry.views.uses import Use, users_of
+from registry.views.uses import Use, reliances_on, users_of
 
 MAX_AFFECTED = 50
 MAX_LOOKED_AT = 1000
@@ -33,7 +33,8 @@ def loosens(details: Mapping[str, Any]) -> bool:
 def added_to(data: SchemaChanged, name: str, state: State) -> SchemaChanged:
     wide = data.scope in ("context", "global")
     uses = list(islice(_inheritors(state, name) if wide else _users(state, name, data), MAX_LOOKED_AT))
-    live = list(dict.fromkeys(use for use in uses if not use.dormant))
+    owners = {(use.kind, use.name) for use in reliances_on(state, SUBJECTS.key(name)) if use.is_owner}
+    live = list(dict.fromkeys(use for use in uses if not use.dormant and (use.kind, use.name) not in owners))
     if not live:
         return data
     truncated = len(live) > MAX_AFFECTED or len(uses) == MAX_LOOKED_AT
