@@ -93,6 +93,8 @@ class Task:
                 failures.count = 0
                 self.troubles.clear(WHOLE)
             self.troubles.send()
+        if self._lanes:
+            self._purge()
 
     def close(self) -> None:
         self._lanes.clear()
@@ -145,6 +147,8 @@ class Task:
         for where in due:
             self._failures[where].retry_at = time.monotonic() + RETRY_S * (where not in committed)
         ends = survey.ends(survey.changelog, list(map(self._lane_number, committed)))
+        if taken := sorted(self._lane_number(w) for w in committed if not self._failures[w].count):
+            logger.info('Recording "%s" starts lanes %s here', self._name, taken)
         for where, found in committed.items():
             number = self._lane_number(where)
             lane = self._lanes[where] = Lane(self.flow, self._store, number, where)
@@ -199,9 +203,13 @@ class Task:
         topic_id, time_ms = survey.found[survey.changelog].topic_id, now_ms()
         for number, end in survey.ends(survey.changelog, [lane.number for lane in lanes]).items():
             self._checkpoints[number] = Checkpoint(topic_id, end, time_ms)
-        if read := {lane.number: lane.place.offset for lane in lanes if not lane.reads_source}:
+        self._purge()
+
+    def _purge(self) -> None:
+        lanes = [lane for lane in self._lanes.values() if lane.has_stepped and not lane.reads_source]
+        if read := {lane.number: lane.place.offset for lane in lanes}:
             with suppress(SchemalogError):  # they only take room until the next time
-                self._admin.delete_records(survey.shuffle, read)
+                self._admin.delete_records(self._survey.shuffle, read)
 
     def _fetch(self) -> None:
         if self._backlog:
