@@ -59,7 +59,7 @@ def recorder(stack: Stack, settings: Settings, client: Client, options: str = ""
     admin.await_topic(name)
     client.apply_schema("usage-value", name)
     client.sql(f"CREATE RECORDING {name}_sums {options} AS {QUERY.format(name)}")
-    read = recorded_total(client.get_schema(f"{name}_sums-value").schema)
+    read = recorded_total(client.schema(f"{name}_sums-value").text)
     own = settings.model_copy(update={"kafka": stack.kafka.hosts, "data_dir": settings.data_dir / name})
     command = [sys.executable, "-P", "-m", "streams", "recording"]
     with (

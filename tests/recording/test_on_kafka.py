@@ -62,7 +62,7 @@ class Usage:
         name = f"{self.name}_{len(self.made)}"
         self.site.client.sql(f"CREATE RECORDING {name} WITH ({options}) AS {query.format(self.name)}")
         self.made.append(name)
-        with self.site.node.replica.read() as state:
+        with self.site.node.core.replica.read() as state:
             return RECORDINGS.get(state, name)
 
     def event(self, event_id, amount, hours=0, customer="acme", partition=0):
@@ -96,6 +96,7 @@ def recorders(site, folder, count=1, **settings):
         for worker in workers:
             worker.start(wait=False)
             running.callback(lambda worker=worker: worker.child.kill())
+        wait_until(lambda: all(worker.has_logged("The recorder is ready") for worker in workers))
         yield workers
 
 
@@ -196,7 +197,7 @@ class TestOneRecorder:
         total = usage.record("SELECT sum(amount) FROM {}", "dedupe = 'event_id'")
         usage.send(usage.event("a", "1.25"))
         assert usage.select(total.name) == [(Decimal("1.25"),)]
-        site.client.set_compatibility("NONE", f"{usage.name}-value")
+        site.client.set_compatibility(f"{usage.name}-value", "NONE")
         coarser = site.client.register(f"{usage.name}-value", usage_schema(scale=1)).id
         site.admin.grow_topic(usage.name, 3)
         site.admin.await_topic(usage.name, 3)
