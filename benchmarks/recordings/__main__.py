@@ -5,7 +5,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,7 +78,10 @@ def quix(stack: Stack, folder: Path, python: str) -> Iterator[Side]:
         admin.await_topic(topic)
     script = Path(__file__).with_name("quix_sum.py")
     command = [python, str(script), stack.kafka.hosts, source, output, SCHEMA, str(folder / "quix")]
-    with Child(command, log_path=folder / "quix.log") as worker, closing(Totals(stack.kafka, output, quix_total)) as totals:
+    with (
+        Child(command, log_path=folder / "quix.log") as worker,
+        closing(Totals(stack.kafka, output, quix_total)) as totals,
+    ):
         yield Side(stack, worker, source, totals)
 
 
@@ -103,13 +106,17 @@ def main() -> None:
     parser.add_argument("--kafka", help="a running cluster, in place of a local broker")
     parser.add_argument("--records", type=int, default=300_000, help="in each round")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--groups", type=int, default=100_000, help="and ten times as many; 0 measures no memory")
+    parser.add_argument(
+        "--groups", type=int, default=100_000, help="and ten times as many; 0 measures no memory"
+    )
     parser.add_argument("--options", default="", help="for the recording, such as \"WITH (grace = '0s')\"")
     given = parser.parse_args()
     with ExitStack() as running:
         folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="schemalog-benchmark-")))
         ports = {"port": free_port(), "kafka_port": free_port()}
-        settings = Settings.model_validate({"kafka": given.kafka, "data_dir": folder, "prefix": folder.name, **ports})
+        settings = Settings.model_validate(
+            {"kafka": given.kafka, "data_dir": folder, "prefix": folder.name, **ports}
+        )
         stack = running.enter_context(running_stack(settings, print))
         stack.children.pop("processors").stop()  # each measure has a recorder of its own
         client = running.enter_context(Client(stack.url))

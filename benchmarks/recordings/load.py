@@ -27,7 +27,9 @@ _TYPES = {
     "amount": {"type": "bytes", "logicalType": "decimal", "precision": 12, "scale": 2},
     "used_at": {"type": "long", "logicalType": "timestamp-millis"},
 }
-SCHEMA = json.dumps({"type": "record", "name": "Usage", "fields": [{"name": n, "type": t} for n, t in _TYPES.items()]})
+SCHEMA = json.dumps(
+    {"type": "record", "name": "Usage", "fields": [{"name": n, "type": t} for n, t in _TYPES.items()]}
+)
 
 Group = tuple[str, int]  # a customer, and the start of an hour
 Total = tuple[int, int]  # cents, and events
@@ -37,7 +39,7 @@ class Batch:
     """Events in the order of their times, spread evenly over `customers` times `hours` groups."""
 
     def __init__(self, schema_id: int, records: int, customers: int, first_hour: int, hours: int) -> None:
-        self.records = []
+        self.records: list[tuple[bytes, bytes, int, int]] = []  # key, value, partition and time
         self._frame, self._schema = b"\0" + schema_id.to_bytes(4), fastavro.parse_schema(json.loads(SCHEMA))
         cents: Counter[Group] = Counter()
         events: Counter[Group] = Counter()
@@ -103,7 +105,10 @@ def recorded_total(schema_text: str) -> Callable[[Message], tuple[Group, Total]]
 
     def read(record: Message) -> tuple[Group, Total]:
         row: Any = fastavro.schemaless_reader(io.BytesIO((record.value() or b"")[5:]), schema)
-        return (row["customer"], int(row["hour"].timestamp()) * 1000), (int(row["total"] * 100), row["events"])
+        return (row["customer"], int(row["hour"].timestamp()) * 1000), (
+            int(row["total"] * 100),
+            row["events"],
+        )
 
     return read
 

@@ -9,7 +9,7 @@ from sqlglot import exp
 from registry.sql.columns import Column, arrow_schema
 from registry.sql.plan import SOURCE, NotRecordable, Rule, Value
 from registry.sql.shape import DIALECT, shown
-from registry.sql.windows import END, START, Window
+from registry.sql.windows import BOUNDS, END, START, Window
 
 MAX_KEY_BYTES = 16 * 1024  # of an event id, a group's key, or what min and max compare
 
@@ -19,6 +19,7 @@ TIMES = {"date", "timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns", "ti
 _SCALARS = INTEGERS | TIMES | {"boolean", "float", "double", "decimal", "varchar", "blob", "time"}
 _STORED_AS = {
     **dict.fromkeys(("hugeint", "uhugeint"), "BIGINT"),
+    **dict.fromkeys(("timestamp_s", "timestamp_ms"), "TIMESTAMP"),
     **dict.fromkeys(("null", '"null"', "enum", "uuid"), "VARCHAR"),
 }
 
@@ -88,7 +89,7 @@ class RowPlan:
 
     def is_bound(self, node: exp.Expr) -> bool:
         """Whether it is the start or the end of a TUMBLE or HOP."""
-        return self.window is not None and isinstance(node, exp.Column) and node.name in (START, END)
+        return isinstance(node, exp.Column) and node.table == BOUNDS
 
     def with_windows(self, node: exp.Expr) -> exp.Expr:
         if self.window is None:

@@ -98,8 +98,7 @@ class _Planner:
             window = windows.called_window(self._connection, call, time)
             self._in_time_zone(window.start)
             self._rows.window = window
-            known += [windows.START, windows.END]
-        select = _qualified(select, known)
+        select = _qualified(select, known, (windows.START, windows.END) if call else ())
         for bucket in select.find_all(exp.Anonymous):
             self._in_time_zone(bucket)
         if (group := select.args.get("group")) and group.args.get("all"):
@@ -146,7 +145,9 @@ class _Planner:
 
     def _passed_key(self, outputs: list[exp.Expr]) -> list[int]:
         """The outputs that hold the source's primary key, if all of it is selected, in its order."""
-        selected = [each.name if isinstance(each, exp.Column) else None for each in outputs]
+        selected = [
+            each.name if isinstance(each, exp.Column) and each.table == SOURCE else None for each in outputs
+        ]
         key = [name for name, column in self._rows.columns.items() if column.key]
         found = [selected.index(name) for name in key if name in selected]
         is_whole = len(found) == len(key) and found == sorted(found)
@@ -163,13 +164,14 @@ class _Planner:
         return column.model_copy(update={"key": is_key})
 
 
-def _qualified(select: exp.Select, known: Sequence[str]) -> exp.Select:
+def _qualified(select: exp.Select, known: Sequence[str], bounds: Sequence[str] = ()) -> exp.Select:
+    known = [*known, *bounds]
     schema: dict[str, object] = {SOURCE: {quoted(name): "unknown" for name in known}}
     select = qualify(select, dialect=DIALECT, schema=schema, validate_qualify_columns=False)
     source_table(select).set("alias", None)
     for column in select.find_all(exp.Column):
         if column.name in known:
-            column.set("table", exp.to_identifier(SOURCE))
+            column.set("table", exp.to_identifier(windows.BOUNDS if column.name in bounds else SOURCE))
         else:
             refuse_keyword(column.name)
             raise Refusal(

@@ -12,6 +12,7 @@ from registry.sql.shape import DIALECT, arguments_of, shown
 from registry.sql.text import literal
 
 START, END = "window_start", "window_end"
+BOUNDS = "bounds"  # the table of those two, since the source may have columns of the same names
 MAX_HOPS = 100
 
 _USAGE = {

@@ -1,6 +1,7 @@
 """Runs a plan's SQL over whole batches. A row that fails costs only itself, and few extra queries."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 import duckdb
@@ -83,7 +84,9 @@ class Evaluator:
         return Evaluated(found, failures)
 
     def interrupt(self) -> None:
-        self._connection.interrupt()
+        """From any thread, at any time."""
+        with suppress(duckdb.ConnectionException):
+            self._connection.interrupt()
 
     def close(self) -> None:
         self._connection.close()

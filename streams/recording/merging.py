@@ -93,7 +93,7 @@ class Merging:
             late.select(["weight", "partition", "offset", FIRST_END_MS, FIELDS, PAYLOAD]).to_pylist()
         ):
             what = "arrived" if row["weight"] > 0 else "was changed or deleted"
-            reason = f"The row {what} after the window that ends at {_shown(row[FIRST_END_MS])} had closed."
+            reason = f"The row {what} after its window, up to {_shown(row[FIRST_END_MS])}, had closed."
             row_id = f"{self._lane}-{effects.place.offset}-{at}"
             aside[row_id] = (row["partition"], row["offset"], reason, row[FIELDS], row[PAYLOAD])
         self._flow.set_aside("late", aside, effects)

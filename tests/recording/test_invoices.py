@@ -77,7 +77,13 @@ def test_with_no_grace_a_late_event_corrects_its_window(tmp_path):
 def test_after_its_grace_an_event_goes_to_the_late_output(tmp_path):
     """Known fault 25."""
     with Bench(tmp_path, HOURLY, USAGE, grace="30 minutes", source_partitions=1) as bench:
-        for event in (used("1.00", 0), used("2.00", 1.4), used("0.10", 0.9), used("4.00", 1.5), used("0.01", 0.5)):
+        for event in (
+            used("1.00", 0),
+            used("2.00", 1.4),
+            used("0.10", 0.9),
+            used("4.00", 1.5),
+            used("0.01", 0.5),
+        ):
             bench.send(event)
             bench.settle()
         assert totals(bench) == {(at(0),): "1.10", (at(1),): "6.00"}
@@ -86,7 +92,7 @@ def test_after_its_grace_an_event_goes_to_the_late_output(tmp_path):
             {
                 "source_partition": 0,
                 "source_offset": 4,
-                "reason": "The row arrived after the window that ends at 2020-01-01T01:00:00+00:00 had closed.",
+                "reason": "The row arrived after its window, up to 2020-01-01T01:00:00+00:00, had closed.",
                 "fields": '{"amount":"0.01","used_at":"2020-01-01 00:30:00+00"}',
                 "payload": bench.topics["events", 0][4][1],
             }
@@ -164,7 +170,13 @@ def test_a_change_to_a_closed_window_of_a_table_is_late(tmp_path):
 def test_a_decimal_is_read_with_its_writers_scale_and_never_rounded(tmp_path):
     """Known fault 27."""
     with Bench(tmp_path, TOTAL, usage_columns(scale=4)) as bench:
-        for scale, amount, copies in ((2, "0.10", 20), (4, "0.0001", 20), (0, "3", 1), (6, "1.5", 1), (6, "0.000001", 1)):
+        for scale, amount, copies in (
+            (2, "0.10", 20),
+            (4, "0.0001", 20),
+            (0, "3", 1),
+            (6, "1.5", 1),
+            (6, "0.000001", 1),
+        ):
             columns = usage_columns(scale)
             writer = RowWriter(columns, bench.register(avro_schema(columns, "Event")))
             bench.send(*writer.write(as_table(columns, [used(amount)] * copies)))
@@ -215,7 +227,12 @@ def test_a_group_whose_total_overflows_has_no_row_until_it_fits_again(tmp_path):
 
 def test_a_sum_of_floats_keeps_no_trace_of_what_was_taken_back(tmp_path):
     with Bench(tmp_path, "SELECT sum(id::DOUBLE) FROM events", USAGE, compacted=True) as bench:
-        for key, event in ((b"a", used(0, id="1e300")), (b"b", used(0, id="0.1")), (b"c", used(0, id="nan")), (b"a", None)):
+        for key, event in (
+            (b"a", used(0, id="1e300")),
+            (b"b", used(0, id="0.1")),
+            (b"c", used(0, id="nan")),
+            (b"a", None),
+        ):
             bench.send(event, key=key)
             bench.settle()
         assert (totals(bench), bench.counts["failed"]) == ({(): "0.1"}, 1)
@@ -228,3 +245,13 @@ def test_a_table_that_is_emptied_leaves_no_state(tmp_path):
             bench.send(event, key=key)
             bench.settle()
         assert (bench.rows(), set(bench.state_keys())) == ([], {b"place"})
+
+
+def test_windows_can_be_cut_from_the_windows_of_another_recording(tmp_path):
+    hourly = (t.Field(name="window_start", type=t.Timestamp(), key=True), t.Field(name="n", type=t.Integer()))
+    query = "SELECT window_start, sum(n) FROM HOP(events, window_start, '1 day', '2 days') GROUP BY 1"
+    with Bench(tmp_path, query, hourly, compacted=True) as bench:
+        for hours in (1, 25):
+            bench.send({"window_start": at(hours), "n": hours}, key=b"%d" % hours)
+        bench.settle()
+        assert totals(bench) == {(at(-24),): "1", (at(0),): "26", (at(24),): "25"}

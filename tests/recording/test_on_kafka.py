@@ -44,8 +44,15 @@ def usage_schema(scale=2):
 @pytest.fixture(scope="module")
 def site(kafka_hosts, tmp_path_factory):
     """A node and a validator. Each test starts its own recorders."""
-    folder, kafka = tmp_path_factory.mktemp("site"), Kafka(kafka_hosts, prefix=f"test-{uuid.uuid4().hex[:12]}")
-    with running_node(folder / "node", kafka) as node, Client(node.url) as client, StreamsProcess(folder / "v", kafka):
+    folder, kafka = (
+        tmp_path_factory.mktemp("site"),
+        Kafka(kafka_hosts, prefix=f"test-{uuid.uuid4().hex[:12]}"),
+    )
+    with (
+        running_node(folder / "node", kafka) as node,
+        Client(node.url) as client,
+        StreamsProcess(folder / "v", kafka),
+    ):
         yield SimpleNamespace(kafka=kafka, admin=Admin(kafka), node=node, client=client)
 
 
@@ -92,7 +99,9 @@ def usage(site):
 @contextmanager
 def recorders(site, folder, count=1, **settings):
     with ExitStack() as running:
-        workers = [StreamsProcess(folder / str(n), site.kafka, ["recording"], **settings) for n in range(count)]
+        workers = [
+            StreamsProcess(folder / str(n), site.kafka, ["recording"], **settings) for n in range(count)
+        ]
         for worker in workers:
             worker.start(wait=False)
             running.callback(lambda worker=worker: worker.child.kill())
@@ -113,7 +122,11 @@ class Traffic(threading.Thread):
         while not self.stopping.wait(0.05):
             batch = []
             for _ in range(80):
-                customer, hours, amount = f"c{rng.randrange(20)}", rng.randrange(72), Decimal(rng.randrange(10**6)) / 100
+                customer, hours, amount = (
+                    f"c{rng.randrange(20)}",
+                    rng.randrange(72),
+                    Decimal(rng.randrange(10**6)) / 100,
+                )
                 self.events.append((f"e{len(self.events)}", amount, hours, customer))
                 self.totals[customer, 1 + hours // 24] += amount
                 batch.append(self.events[-1])
@@ -164,7 +177,11 @@ def test_totals_are_exact_through_a_kill_a_pause_and_the_loss_of_all_state(site,
         totals = usage.select(invoices.name, "customer, day(day), total")
         assert totals == sorted((*group, total) for group, total in traffic.totals.items())
         balance = usage.describe(invoices)
-        expected = {"read": len(traffic.events) + traffic.retries, "counted": len(traffic.events), "duplicate": traffic.retries}
+        expected = {
+            "read": len(traffic.events) + traffic.retries,
+            "counted": len(traffic.events),
+            "duplicate": traffic.retries,
+        }
         assert {fate: balance[fate] for fate in expected} == expected
         assert (balance["lag"], balance["trouble"]) == (0, None)
 
@@ -189,8 +206,13 @@ class TestOneRecorder:
         wait_until(lambda: (usage.describe(hourly)["watermark"] or "") > "2021")
         usage.send(usage.event("c", "4.00", hours=5, partition=1))
         assert usage.select(hourly.name) == [(Decimal("1.00"),), (Decimal("2.00"),)]
-        assert usage.select(f"{hourly.name}.late", "source_partition, fields::JSON ->> 'amount'") == [(1, "4.00")]
-        assert f'schemalog_recording_records_total{{fate="late",recording="{hourly.name}"}} 1.0' in metrics_of(recorder)
+        assert usage.select(f"{hourly.name}.late", "source_partition, fields::JSON ->> 'amount'") == [
+            (1, "4.00")
+        ]
+        assert (
+            f'schemalog_recording_records_total{{fate="late",recording="{hourly.name}"}} 1.0'
+            in metrics_of(recorder)
+        )
 
     def test_a_source_may_grow_and_change_its_scale(self, site, usage, recorder):
         """Known fault 27."""
