@@ -1,5 +1,6 @@
 """Runs a plan's SQL over whole batches. A row that fails costs only itself, and few extra queries."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple, TypeVar
@@ -50,6 +51,7 @@ def in_halves(work: Callable[[pa.Table], _T], table: pa.Table) -> Iterator[tuple
 class Evaluator:
     def __init__(self, time_zone: str) -> None:
         self._connection = locked_connection(time_zone)
+        self._closing = threading.Lock()
 
     def run(self, sql: str, table: pa.Table) -> pa.Table:
         self._connection.register(SOURCE, table)
@@ -85,11 +87,12 @@ class Evaluator:
 
     def interrupt(self) -> None:
         """From any thread, at any time."""
-        with suppress(duckdb.ConnectionException):
+        with self._closing, suppress(duckdb.ConnectionException):
             self._connection.interrupt()
 
     def close(self) -> None:
-        self._connection.close()
+        with self._closing:
+            self._connection.close()
 
     def _without_failures(
         self, sql: str, table: pa.Table, condition: Value, values: Sequence[Value]

@@ -134,24 +134,14 @@ class Merging:
         keys = from_rows([group.keys for group in listed], self._key_schema)
         values, failures = self._rows(listed, keys)
         failed, mended = {}, []
-        for at, ((key, group), row_key) in enumerate(
-            zip(groups.items(), self._row_keys(listed, keys), strict=True)
-        ):
+        row_keys = self._row_keys(listed, keys)
+        for at, (key, group) in enumerate(groups.items()):
             outcome = _PUBLISHED if at in values else _FAILED if at in failures else _HIDDEN
             if _PUBLISHED in (outcome, group.outcome):
-                effects.sent.append(Sent("rows", self._lane, row_key, values.get(at)))
+                effects.sent.append(Sent("rows", self._lane, row_keys[at], values.get(at)))
             if outcome == _FAILED:
-                shown = ", ".join(
-                    str(column[at].cast(pa.string()) if not pa.types.is_binary(column.type) else column[at])
-                    for column in keys.columns
-                )
-                failed[_row_id(group)] = (
-                    None,
-                    None,
-                    f"The group ({shown}) has no row. {failures[at]}",
-                    None,
-                    None,
-                )
+                reason = f"The group ({_shown_keys(keys, at)}) has no row. {failures[at]}"
+                failed[_row_id(group)] = (None, None, reason, None, None)
             elif group.outcome == _FAILED:
                 mended.append(_row_id(group))
             is_kept = group.rows or not group.keys
@@ -203,6 +193,12 @@ def _key_of(end_ms: int | None, keys: Sequence[Cell]) -> bytes:
 
 def _row_id(group: _Group) -> str:
     return dumps(group.keys).decode()
+
+
+def _shown_keys(keys: pa.Table, at: int) -> str:
+    """Through Arrow, since Python's own types hold fewer dates."""
+    cells = [column[at] for column in keys.columns]
+    return ", ".join(str(cell if pa.types.is_binary(cell.type) else cell.cast(pa.string())) for cell in cells)
 
 
 def _shown(time_ms: int) -> str:
