@@ -46,6 +46,7 @@ class Copy:
     view: View
     prefix: bytes
     rows: int
+    topic_id: str
     offsets: Mapping[int, int]
     is_current: bool  # False if Kafka could not be asked
 
@@ -110,7 +111,9 @@ class Views:
                 if not (stale and position and position.is_whole):
                     raise
             assert position
-            yield Copy(self._view, _prefix(name), position.rows, position.offsets, is_current)
+            yield Copy(
+                self._view, _prefix(name), position.rows, position.topic_id, position.offsets, is_current
+            )
         finally:
             lock.release()
 

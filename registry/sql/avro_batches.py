@@ -208,12 +208,12 @@ class _Cursor:
         """Times as microseconds."""
         what, _, unit = (node.logical or "").rpartition("-")
         if unit == "date":
-            return self._within(rows, numbers, -(2**31) + 2, 2**31 - 2)
+            return self._within(rows, numbers, -(2**31) + 1, 2**31 - 1)
         if not what:
             return numbers
         if unit == "nanos":
             return numbers // 1000
-        most = (_DAY_US - 1 if what == "time" else 2**63 - 2) // _MICROSECONDS[unit]
+        most = (_DAY_US - 1 if what == "time" else 2**63 - 1) // _MICROSECONDS[unit]
         return self._within(rows, numbers, 0 if what == "time" else -most, most) * _MICROSECONDS[unit]
 
     def _fixed(self, rows: Rows, width: int) -> Any:

@@ -17,6 +17,7 @@ from registry.formats.base import ROOT_PATH, BadPayload
 from registry.formats.types import model as t
 from registry.formats.types import values, walk
 from registry.sql.columns import Column, sql_type
+from registry.sql.encoding import avro_names
 
 Convert = Callable[[Any], Any]
 Spellings = Mapping[str, Sequence[str]]  # by column: the other names that a writer may have for it
@@ -32,8 +33,9 @@ def row_converter(
     """`written` is the writer's type, which says what a bare count of time counts."""
     known = {field.name: field for field in written.fields} if isinstance(written, t.Struct) else {}
     plan = []
-    for column in columns:
-        name = next((n for n in (column.name, *spellings.get(column.name, ())) if n in known), column.name)
+    for column, own in zip(columns, avro_names(columns), strict=True):
+        spelled = (column.name, own, *spellings.get(column.name, ()))
+        name = next((each for each in spelled if each in known), column.name)
         field = known.get(name)
         convert = _converter(column.type, field.type if field else None, walk.member(path, column.name))
         default = field.default if field and field.default is not None else column.default
@@ -163,12 +165,12 @@ def _count(type: values.Temporal, unit: str, value: Any) -> int:
         case timedelta(), t.Duration() | t.Timestamp() | t.Time():
             count = value // _MICROSECOND
         case int(), t.Date():
-            return _integer(value, -(2**31) + 2, 2**31 - 2)
+            return _integer(value, -(2**31) + 1, 2**31 - 1)
         case int(), _:
             count = value * 10**6 // 10 ** values.UNIT_DIGITS[unit]
         case _:
             raise TypeError(value)
-    return _integer(count, -(2**63) + 2, 2**63 - 2)  # DuckDB takes the ends for infinity
+    return _integer(count, -(2**63) + 1, 2**63 - 1)  # the ends are DuckDB's infinities
 
 
 def _parsed(type: values.Temporal, text: str) -> Any:

@@ -30,7 +30,7 @@ _PLAIN: dict[str, tuple[str, Any]] = {
 _FROM_DUCKDB: dict[str, t.Type] = {
     **{word.lower(): t.Integer(bits=bits) for bits, word in _INTEGERS.items()},
     **{f"u{word.lower()}": t.Integer(bits=bits, signed=False) for bits, word in _INTEGERS.items()},
-    **dict.fromkeys(("hugeint", "uhugeint"), t.Decimal(precision=MAX_PRECISION, scale=0)),
+    "hugeint": t.Decimal(precision=MAX_PRECISION, scale=0),
     **dict.fromkeys(("varchar", "enum", "null", '"null"'), t.String()),
     **dict.fromkeys(("timestamp", "timestamp_s", "timestamp_ms"), t.Timestamp(instant=False)),
     "timestamp with time zone": t.Timestamp(),

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from registry.formats import parse
+from registry.formats.base import Source
 from registry.sql.columns import Column, Columns, column_of
-from registry.sql.encoding import RowWriter
+from registry.sql.encoding import RowWriter, avro_schema
 from registry.sql.queries import STORED_KEY, STORED_VALUE, Input, database, selection
 from registry.sql.results import Result, result_of
+from registry.sql.rows import FramedRows
 from registry.sql.statements import Change
 from registry.sql.text import BadStatement, OverLimit, quoted
 from registry.sql.tokens import tokens_of
@@ -93,7 +96,15 @@ def run_change(
         writes = _by_value(before, values, keys, target.key_columns[0], target.row_id_prefix)
     if sum(len(key) + len(value or b"") for key, value in writes) > MAX_CHANGED_BYTES:
         raise _too_much()
+    _check_readable(target.columns, [value for _, value in writes if value is not None])
     return result, writes
+
+
+def _check_readable(columns: Columns, values: list[bytes]) -> None:
+    """DuckDB has a few values that Avro lacks, such as the time 24:00."""
+    schema = parse(Source("AVRO", avro_schema(columns, "row")))
+    for fault in FramedRows(columns, lambda _: schema).read(values).failures.values():
+        raise BadStatement(f'A value of "{fault.path}" cannot be stored. {fault.reason}')
 
 
 def _by_key(before: dict[bytes, bytes], after: dict[bytes, bytes]) -> list[Write]:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, TypeVarTuple
 
 from registry.errors import SchemalogError, Unavailable
 from registry.sql import worker
-from registry.sql.text import BadStatement, OverLimit
+from registry.sql.text import OverLimit
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -121,7 +121,7 @@ class Workers:
             raise OverLimit(f"It ran for more than {timeout_s:g} s.", "Narrow it, or raise --sql-timeout-s.")
         if code == worker.EXIT_TOO_LARGE:
             raise OverLimit.of_memory()
-        raise BadStatement(f"The engine ended with status {code}.", "The server's log may say why.")
+        raise SchemalogError(f"The engine ended with status {code}.", "The server's log may say why.")
 
     def _give_back(self, process: subprocess.Popen[bytes], is_spent: bool) -> None:
         with self._lock:

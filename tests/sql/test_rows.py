@@ -165,7 +165,8 @@ SELECT -1::TINYINT AS "a b", 18446744073709551615::UBIGINT AS u, -12.5::DECIMAL(
   true AS b, 'é' AS s, '\\x00'::BLOB AS raw, DATE '2026-03-01' AS "day", TIME '01:02:03.000004' AS clock,
   TIMESTAMPTZ '2026-03-01 12:00:00Z' AS "at", TIMESTAMP '1969-01-01' AS wall, INTERVAL 36 HOURS AS span,
   '00000000-0000-0000-0000-00000000000a'::UUID AS id, '{"a": [1]}'::JSON AS j, [1, NULL] AS list,
-  {'x': 1.5, 'y': [DATE '2026-03-01']} AS nested, MAP {'k': 2} AS map, NULL::INT AS nothing
+  {'x y': 1.5, 'y': [DATE '2026-03-01']} AS nested, 'infinity'::DATE AS never,
+  '-infinity'::TIMESTAMPTZ AS ever, MAP {'k': 2} AS map, NULL::INT AS nothing
 """
 
 
@@ -182,7 +183,9 @@ def test_rows_of_every_type_come_back_as_written(copies):
     connection.register("back", back.table)
     casts = ", ".join(f'"{column.name}"::{sql_type(column.type)}' for column in wanted)
     assert connection.sql(f"SELECT {casts} FROM back").fetchall() == result.fetchall()
-    outside = fastavro.schemaless_reader(io.BytesIO(values[0][5:]), json.loads(text))
+    finite = [column for column in wanted if not column.name.endswith("ever")]
+    [datum, *_] = RowWriter(finite).write(result.to_arrow_table())
+    outside = fastavro.schemaless_reader(io.BytesIO(datum), json.loads(avro_schema(finite, "finite")))
     assert (outside["a_b"], outside["d"], outside["day"], outside["at"]) == (
         -1,
         -12.5,

@@ -64,8 +64,12 @@ def readable_named(state: State, rights: Rights, name: str) -> Readable:
                 f"Run CREATE RECORDING name FROM {quoted(binding.topic)}, and select from that.",
             )
         raise missing(state, rights, name)
-    if relation.is_aside and isinstance(relation.owner, Recording):  # it holds the source's records whole
-        require(state, rights, Privilege.READ, relation.owner.source.name)
+    if relation.is_aside and isinstance(owner := relation.owner, Recording):
+        try:
+            require(state, rights, Privilege.READ, owner.source.name)
+        except Denied as refusal:
+            message = f'"{name}" holds records of a source that "{rights.principal}" may not read.'
+            raise Denied(message, refusal.hint) from None
     if not (columns := without(relation.output.columns, hidden_in(state, rights, relation))):
         raise Denied(f'"{rights.principal}" may see no column of "{relation.name}".', "Ask an admin of it.")
     return Readable(relation, columns)

@@ -1,6 +1,7 @@
 """Waits until recordings cover what their sources hold now, link by link from the first source."""
 
 import asyncio
+import shutil
 import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -30,6 +31,9 @@ def views_of(core: Core) -> Views:
         with core.replica.read() as state:
             live = {each.id for each in definitions(state)}
         views.keep_only(live)
+        for folder in core.sql.kept.glob("*"):
+            if folder.name not in live:
+                shutil.rmtree(folder, ignore_errors=True)
     return views
 
 

@@ -1,8 +1,11 @@
 """Hands a table's rows to a worker as an Arrow file, a batch at a time, so a node never holds them all."""
 
+import os
+import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 
@@ -54,12 +57,33 @@ class Loader:
             raise BadStatement(error.message, hint) from None
 
     def load(self, readable: Readable) -> Input:
-        with self.reading(readable.relation) as copy:
-            return self.write(readable, copy)
+        """The file is kept, and serves again until the topic moves."""
+        relation = readable.relation
+        with self.reading(relation) as copy:
+            state = repr(
+                (copy.topic_id, sorted(copy.offsets.items()), [each.name for each in readable.columns])
+            )
+            kept = (
+                self._core.sql.kept / relation.owner.id / relation.name / sha256(state.encode()).hexdigest()
+            )
+            with suppress(OSError):
+                os.link(kept, file := self._new_file())
+                return Input(readable.paths, readable.columns, file)
+            notices = len(self.notices)
+            written = self.write(readable, copy)
+            shutil.rmtree(kept.parent, ignore_errors=True)
+            if len(self.notices) == notices:
+                with suppress(OSError):  # not every file system has links
+                    kept.parent.mkdir(parents=True)
+                    os.link(written.file, kept)
+            return written
+
+    def _new_file(self) -> str:
+        self._files += 1
+        return str(self._folder / f"{self._files}.arrow")
 
     def write(self, readable: Readable, copy: Copy, *, with_records: bool = False) -> Input:
-        self._files += 1
-        file, reader = str(self._folder / f"{self._files}.arrow"), FramedRows(readable.columns, self._resolve)
+        file, reader = self._new_file(), FramedRows(readable.columns, self._resolve)
         schema, unread, reason = arrow_schema(readable.columns), 0, ""
         stored = [pa.field(name, pa.binary()) for name in (STORED_KEY, STORED_VALUE) if with_records]
         with pa.ipc.new_file(file, pa.schema([*schema, *stored])) as out:

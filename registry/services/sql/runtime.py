@@ -33,6 +33,7 @@ class SqlRuntime:
         self.running = asyncio.Semaphore(MAX_RUNNING)
         self.swept_revision = 0
         self.unfinished: set[asyncio.Task[object]] = set()
+        self.kept = folder / "scratch" / "kept"  # by the id of a table or a recording: its rows as Arrow
         self._folder = folder
         self._threads = ThreadPoolExecutor(4 * MAX_RUNNING, "sql")
         self._admitted = {"scripts": 0, "writes": 0}
