@@ -23,7 +23,7 @@ from registry.sql.statements import (
     Writing,
 )
 from registry.sql.text import BadStatement, quoted
-from registry.sql.tokens import Token, split
+from registry.sql.tokens import Token, split, with_plain_spaces
 
 MAX_STATEMENTS = 10_000
 
@@ -56,7 +56,7 @@ def parse_script(script: str) -> list[Statement]:
     """Refuses the whole script if any statement cannot be read, so that a typing error runs nothing."""
     if "\0" in script:
         raise BadStatement("The SQL holds a NUL character.", "Send it as UTF-8 text.")
-    script = script.removeprefix("\ufeff")
+    script = with_plain_spaces(script)
     data, line, counted_to = script.encode(), 1, 0
     statements: list[Statement] = []
     with closing(locked_connection()) as connection:

@@ -1,10 +1,14 @@
 """A script as statements of tokens, cut by DuckDB's own tokenizer."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import duckdb
+
+_ODD_SPACE = re.compile("[\u00a0\u2000-\u200b\u202f\u205f\u2060\u3000\ufeff]")
+_IS_QUOTED = re.compile("[a-zA-Z]?'|[\"$]")
 
 TokenKind = Literal["word", "quoted", "string", "other"]
 
@@ -42,6 +46,16 @@ def tokens_of(script: str) -> Iterator[Token]:
         depth = 0 if text == ";" else depth - (text == ")")
         yield Token(kind, text, start, start + len(text.encode()), depth)
         depth += text == "("
+
+
+def with_plain_spaces(script: str) -> str:
+    """Pasted text has no-break spaces, which the tokenizer takes for letters. Strings keep theirs."""
+    if not _ODD_SPACE.search(script):
+        return script
+    data = script.encode()
+    starts = [(0, None), *duckdb.tokenize(script), (len(data), None)]
+    pieces = (data[start:stop].decode() for (start, _), (stop, _) in pairwise(starts))
+    return "".join(each if _IS_QUOTED.match(each) else _ODD_SPACE.sub(" ", each) for each in pieces)
 
 
 def split(script: str) -> Iterator[list[Token]]:
