@@ -1,5 +1,7 @@
 import random
 
+import pytest
+
 from registry.payloads.expressions import Expression, Failed, InvalidExpression, Language, Missing
 
 LANGUAGES = [Language(["record"], one_number=flag) for flag in (True, False)]
@@ -60,3 +62,24 @@ def test_text_in_an_expression_never_becomes_python():
 def test_a_zero_byte_hides_nothing_from_the_library():
     expression = Expression(LANGUAGES[0], "[size(record.m.a), size(record.b)]")
     assert expression.evaluate({"m": {"a": "x\0y", "a\0": ""}, "b": b"\0\0"}) == [3, 2]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[record]" + ".map(a, a + a)" * 20,
+        "['xxxxxxxx']" + ".map(a, a.replace('x', a))" * 4,
+        "cel.bind(a, record, " + "cel.bind(a, [a, a, a, a], " * 10 + "a" + ")" * 11,
+        "record.all(a, " * 7 + "true" + ")" * 7,
+    ],
+    ids=range(4),
+)
+def test_an_expression_that_could_fill_the_memory_is_refused(text):
+    with pytest.raises(InvalidExpression, match="too large"):
+        Expression(LANGUAGES[0], text)
+
+
+def test_ordinary_chains_of_loops_and_replacements_are_not():
+    text = "record.a.filter(s, s in record.b).map(s, 'id-' + s).map(s, s + '.').join(', ')"
+    text += "".join(f".replace('{letter}', '{letter.upper()}')" for letter in "abcdefghijklmnopqrstuvwxyz")
+    assert Expression(LANGUAGES[0], text).evaluate({"a": ["x", "y", "z"], "b": ["x", "z"]}) == "ID-X., ID-Z."

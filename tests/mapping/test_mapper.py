@@ -108,6 +108,8 @@ LOCAL = '{from: record.v, format: "%d/%m/%Y %H:%M", zone: Europe/Paris}'
         ("string", "record.v + '!'", {"v": "a\0b"}, "a\0b!"),
         ("string", "key + headers.vendor", {}, "kacme"),
         ("list<double>", "record.v.map(each, each / 2)", {"v": [1, 3.0]}, [0.5, 1.5]),
+        ("list<integer>", "record.v", "<r><v>1</v></r>", [1]),
+        ("list<integer>", "record.v", "<r><v>1</v><v>2</v></r>", [1, 2]),
         ("double", "record.v / 0", {"v": 1}, "expression_failed at x"),
         ("double", "record.?v", {"v": 1}, "expression_failed at x"),
         ("double", "double(record.v)", {"v": "NaN"}, FAILS),

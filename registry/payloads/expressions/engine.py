@@ -10,6 +10,7 @@ from google.protobuf.message import DecodeError
 
 from registry.errors import Refusal, SchemalogError
 from registry.payloads.expressions import functions, syntax
+from registry.payloads.expressions.growth import TooLarge, check_growth
 from registry.payloads.expressions.shortcuts import DIVIDE, Code, shortcut, source_of
 from registry.payloads.expressions.values import from_cel, to_cel
 
@@ -74,10 +75,15 @@ class Expression:
                 language.environment.compile(text, disable_check=True).serialize()
             )
             tree = self._tree = parsed.value.expr
+            check_growth(tree)
             for call in syntax.parts(tree, "Call") if language.one_number else ():
                 if call.function == "_/_":
                     call.function = DIVIDE
             self._program = language.environment.deserialize(parsed.SerializeToString())
+        except TooLarge:
+            raise InvalidExpression(
+                "it nests too many loops, or could build a value that is too large"
+            ) from None
         except (RuntimeError, DecodeError):
             raise InvalidExpression("it nests too deeply") from None
         members = {name: syntax.members_read(tree, name) for name in language.variables}

@@ -13,7 +13,7 @@ MAX_MAPPING_BYTES = 256 * 1024
 MAX_VARIANTS = 200
 MAX_EXPRESSIONS = 5000
 
-_NAME = re.compile(r"\w[\w.-]{0,63}", re.ASCII)
+_NAME = re.compile(r"\w[\w.-]{0,63}")
 _OPTIONS = ("from", "value", "default", "unit", "units", "to", "round", "epoch", "format", "zone")
 _NEEDS = {"units": "unit", "zone": "format"}
 _VARIANT_HINTS = dict.fromkeys(("if", "match", "where"), 'Did you mean "when"?')

@@ -107,7 +107,13 @@ def _struct(fits: dict[str, Fit], other: Fit | None = None) -> Fit:
 
 
 def _list(fit_item: Fit) -> Fit:
-    return lambda value: [fit_item(item) for item in value] if type(value) is list else _anything(value)
+    """One value is a list of one, since XML cannot tell them apart."""
+
+    def fit(value: Any) -> Any:
+        items = value if type(value) is list else [value]
+        return None if value is None else [fit_item(item) for item in items]
+
+    return fit
 
 
 def _anything(value: Any) -> Any:
