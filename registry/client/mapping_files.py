@@ -19,6 +19,7 @@ File = str | PathLike[str]
 MAX_FILE_BYTES = 4 * 1024 * 1024
 
 _BINARY_SUFFIXES = (".bin", ".dat", ".raw")
+_REMARKS = ("#", "//", "```")
 _SPELLED = re.compile(r"(hex|base64):(.*)", re.IGNORECASE)
 _UNREADABLE = (msgspec.DecodeError, RecursionError)
 
@@ -67,7 +68,9 @@ def read_samples(file: File) -> list[bytes]:
         msgspec.json.decode(content, type=msgspec.Raw)
         return [content.encode()]
     lines = [(number, line.strip()) for number, line in enumerate(content.split("\n"), 1)]
-    records = [_record(file, number, line) for number, line in lines if line and not line.startswith("#")]
+    records = [
+        _record(file, number, line) for number, line in lines if line and not line.startswith(_REMARKS)
+    ]
     if not records:
         raise Refusal(f"{file}: The file has no records.")
     return records
