@@ -1,0 +1,3 @@
+from tests.streams.validation.conftest import stack
+
+__all__ = ["stack"]
