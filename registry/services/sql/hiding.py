@@ -1,0 +1,59 @@
+"""The catalog's column grants, as they bear on SQL. What is made from a hidden column is hidden too."""
+
+from collections.abc import Iterable
+
+from registry.catalog.entities import Definition, Table
+from registry.catalog.hiding import sight
+from registry.catalog.reads import Tree
+from registry.formats import dotted
+from registry.formats.types.model import Field
+from registry.recordings.entities import Recording, Source
+from registry.recordings.relations import Relation, relation_named
+from registry.recordings.tables import LINEAGES
+from registry.rights import Rights
+from registry.services.catalog.consequences import TOPICS
+from registry.subjects.entities import SUBJECTS
+from registry.views.state import State
+from registry.views.uses import users_of
+
+_QUOTING_THE_SOURCE = frozenset({"reason", "fields", "payload"})  # of late and failed rows
+
+
+def hidden_in_topic(state: State, rights: Rights, topic: str, subjects: Iterable[str]) -> frozenset[str]:
+    """By its table in `kafka.topics`, or by any table that follows one of its subjects."""
+    if rights.is_admin:
+        return frozenset()
+    path = (*TOPICS, topic)
+    tables = [Table(path, dotted.join(path), Definition())]
+    uses = (use for subject in subjects for use in users_of(state, SUBJECTS.key(subject)))
+    tables += (Tree(state).table(dotted.split(use.name)) for use in uses if use.kind == "table")
+    return frozenset[str]().union(*(sight(state, rights, table).hidden for table in tables))
+
+
+def hidden_in_source(state: State, rights: Rights, source: Source) -> frozenset[str]:
+    relation = None if source.kind == "topic" else relation_named(state, source.name)
+    if relation:
+        return hidden_in(state, rights, relation)
+    return hidden_in_topic(state, rights, source.name, source.subjects)
+
+
+def hidden_in(state: State, rights: Rights, relation: Relation) -> frozenset[str]:
+    hidden, owner = hidden_in_topic(state, rights, relation.name, [f"{relation.name}-value"]), relation.owner
+    if rights.is_admin or not isinstance(owner, Recording):
+        return hidden
+    if not (upstream := hidden_in_source(state, rights, owner.source)):
+        return hidden
+    if relation.is_aside:
+        return hidden | _QUOTING_THE_SOURCE
+    lineage = LINEAGES.get(state, owner.name)
+    origins = lineage.origins if lineage else {}
+    names = (column.name for column in relation.output.columns)
+    return hidden | {name for name in names if not upstream.isdisjoint(origins.get(name, upstream))}
+
+
+def without(columns: Iterable[Field], hidden: frozenset[str]) -> tuple[Field, ...]:
+    """Part of a primary key is none."""
+    columns = tuple(columns)
+    has_key = not any(column.key and column.name in hidden for column in columns)
+    shown = (column for column in columns if column.name not in hidden)
+    return tuple(column if has_key else column.model_copy(update={"key": False}) for column in shown)
