@@ -1,6 +1,6 @@
 """Answers about subjects from one state. Nothing here parses a schema."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TypeVar
 
@@ -115,8 +115,13 @@ class Subjects:
         return posted.text if posted else Subjects(self.state).schema_of(version).text
 
     def namesakes(self, subject: str) -> Iterator[str]:
-        """Where to look for a subject: one that names no context may be in any, the default one first."""
-        yield from filter(self.may_read, [names.canonical(subject)])
+        """Where to look for a subject: one that names no context may be in any, the default one first.
+
+        Nowhere, if that first place may not be read: a namesake would pass for what is there.
+        """
+        if not self.may_read(names.canonical(subject)):
+            return
+        yield names.canonical(subject)
         if not names.is_qualified(subject):
             others = (names.join(other, subject) for other in self.contexts() if other != DEFAULT_CONTEXT)
             yield from filter(self.may_read, others)
@@ -172,6 +177,20 @@ class Subjects:
             and (deleted or not use.dormant)
             and self.may_read(use.name)
         ]
+
+    def referred_to(self, versions: Iterable[Version]) -> set[str]:
+        """The subjects that these refer to, directly or through one that may be read."""
+        seen: set[tuple[str, int]] = set()
+        waiting = list(versions)
+        while waiting:
+            version = waiting.pop()
+            schema = SCHEMAS.get(self.state, version.context, version.id)
+            for reference in schema.references if schema else ():
+                place = names.within(version.context, reference.subject), reference.version
+                if place not in seen and self.may_read(place[0]):
+                    waiting += filter(None, [VERSIONS.get(self.state, *place)])
+                seen.add(place)
+        return {subject for subject, _ in seen}
 
     def source(self, content: Content, context: str) -> Source:
         """The text with everything it refers to, each dependency before its first referrer."""

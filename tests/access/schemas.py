@@ -6,6 +6,7 @@ ORDER = record("Order", team_total="long")
 MONEY = record("Money", hush_cents="long")
 INVOICE = record("Invoice", amount="Money")
 RETYPED = record("Order", team_total="string")
+AWAY = ":.hush:team-away", ":.team:team-away"  # found by a name with no context
 SENSITIVE = {"properties": {"key": "hush-value"}, "sensitive": ["key"]}
 
 
@@ -27,7 +28,7 @@ def linked_subjects(world):
     user = register(
         http, "hush-user", record("User", of="Order"), references=refers_to("team-orders", "Order")
     )
-    for subject in (":.hush:orders", ":.team:orders", ":.hush:team-abroad"):
+    for subject in (":.hush:orders", ":.team:orders", ":.hush:team-abroad", *AWAY):
         register(http, subject, ORDER)
     aliases = {"team-alias": "team-orders", "team-door": "hush-money", "hush-alias": "team-orders"}
     for alias, target in aliases.items():

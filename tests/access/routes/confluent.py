@@ -88,7 +88,8 @@ CASES = [
     Case("DELETE /subjects/$it/versions/1?permanent=true", STEWARD, before=a_deleted_subject),
     Case(f"DELETE {ONE}", WRITER, status=422, hides="hush-user"),
     # Contexts: a name without one is looked for in all that may be read
-    Case("GET /subjects/orders/versions/1", READER, shows="orders", hides=":.hush:"),
+    Case("GET /subjects/orders/versions/1", ADMIN, hides=":.hush:"),
+    Case("GET /subjects/team-away/versions/1", READER, shows="team-away", hides=":.hush:"),
     Case("GET /subjects/:.team:orders/versions/1", READER),
     Case("GET /subjects/:.hush:team-abroad/versions/1", ADMIN),
     # Aliases
