@@ -1,7 +1,8 @@
 """What one caller may do. Every service asks here, whichever API the request came through."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
 from registry.errors import Refusal
@@ -67,6 +68,28 @@ class Permission(NamedTuple):
         return first.startswith(prefix) or bool(star and prefix.startswith(first))
 
 
+class Coverage:
+    """The names that some permissions match. More exact names and prefixes hardly slow a look-up."""
+
+    def __init__(self, permissions: list[Permission]) -> None:
+        self.permissions = permissions
+        self._exact, self._prefixes, self._others = set[str](), set[str](), list[Permission]()
+        for each in permissions:
+            start, star, rest = each.pattern.partition("*")
+            if rest:
+                self._others.append(each)
+            else:
+                (self._prefixes if star else self._exact).add(start)
+        self._lengths = {len(prefix) for prefix in self._prefixes}
+
+    def has(self, name: str) -> bool:
+        return (
+            name in self._exact
+            or any(name[:length] in self._prefixes for length in self._lengths)
+            or any(each.matches(name) for each in self._others)
+        )
+
+
 @dataclass(frozen=True)
 class Rights:
     """A principal's permissions at one revision, those of its groups included. The default allows nothing."""
@@ -74,14 +97,17 @@ class Rights:
     principal: str = ""
     groups: frozenset[str] = frozenset()
     permissions: tuple[Permission, ...] = ()
+    _coverages: dict[tuple[Privilege, Kind], Coverage] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
-    @property
+    @cached_property
     def is_admin(self) -> bool:
         """Whether the caller has admin on everything."""
         return all(self.allows_all_under(Privilege.ADMIN, Resource(kind, "")) for kind in KINDS)
 
     def allows(self, privilege: Privilege, resource: Resource) -> bool:
-        return any(each.matches(resource.name) for each in self._giving(privilege, resource.kind))
+        return self.coverage(privilege, resource.kind).has(resource.name)
 
     def allows_all_under(self, privilege: Privilege, prefix: Resource) -> bool:
         """Whether it holds for every name that starts so, as changing a whole namespace needs."""
@@ -103,8 +129,14 @@ class Rights:
         if not self.is_admin:
             raise self._denied(Privilege.ADMIN, "*")
 
+    def coverage(self, privilege: Privilege, kind: Kind) -> Coverage:
+        if (found := self._coverages.get((privilege, kind))) is None:
+            giving = [it for it in self.permissions if it.kind == kind and it.privilege.includes(privilege)]
+            found = self._coverages[privilege, kind] = Coverage(giving)
+        return found
+
     def _giving(self, privilege: Privilege, kind: Kind) -> list[Permission]:
-        return [each for each in self.permissions if each.kind == kind and each.privilege.includes(privilege)]
+        return self.coverage(privilege, kind).permissions
 
     def _denied(self, privilege: Privilege, resource: str) -> Denied:
         return Denied(

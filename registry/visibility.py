@@ -44,22 +44,8 @@ def reads_all(rights: Rights, kind: Kind) -> bool:
 
 
 def readable(rights: Rights, kind: Kind) -> Callable[[str], bool]:
-    """For long lists: exact names and prefixes cost a name about the same however many are granted."""
-    if reads_all(rights, kind):
-        return lambda name: True
-    exact, prefixes, others = set[str](), set[str](), []
-    for each in (each for each in rights.permissions if each.kind == kind):
-        start, star, rest = each.pattern.partition("*")
-        if rest:
-            others.append(each)
-        else:
-            (prefixes if star else exact).add(start)
-    lengths = {len(prefix) for prefix in prefixes}
-    return lambda name: (
-        name in exact
-        or any(name[:length] in prefixes for length in lengths)
-        or any(each.matches(name) for each in others)
-    )
+    """For long lists."""
+    return (lambda name: True) if reads_all(rights, kind) else rights.coverage(Privilege.READ, kind).has
 
 
 def name_users(rights: Rights, uses: Iterable[Use]) -> str:
