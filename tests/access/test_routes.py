@@ -1,12 +1,14 @@
 """Every route in the app's own table, tried as every kind of caller."""
 
 import uuid
+from collections import Counter
 
 import pytest
 
 from registry.api.app import ROUTES
 from registry.api.routes import Policy
 from registry.kafka import Kafka
+from registry.log.local import LocalLog
 from registry.services import subscriptions
 from tests.access.walk import NOBODY, STEWARD, World, areas, walk
 from tests.support.access import as_nobody, signed_in_node
@@ -26,7 +28,7 @@ def cases(*, on_kafka):
 
 @pytest.fixture(scope="module")
 def world(tmp_path_factory):
-    with signed_in_node(tmp_path_factory.mktemp("node")) as node:
+    with signed_in_node(tmp_path_factory.mktemp("node"), log=LocalLog(None)) as node:
         yield World(node)
 
 
@@ -43,6 +45,12 @@ def test_every_route_has_a_policy_and_a_case():
     assert [route.path for route in ROUTES if not isinstance(route.policy, Policy)] == []
     untried = [f"{route.method} {route.path}" for route in ROUTES if route not in tried]
     assert untried == [], "Add cases for these to a file in tests/access/routes."
+
+
+def test_the_app_serves_nothing_outside_the_table_but_its_manual(world):
+    served = [it.path for it in world.node._server.config.app._app.routes]
+    others = Counter(served) - Counter(it.path for it in ROUTES)
+    assert set(others) == {"/openapi.json", "/docs", "/docs/static", "/docs/oauth2-redirect"}
 
 
 def test_each_policy_says_what_its_cases_show():

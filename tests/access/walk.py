@@ -16,9 +16,12 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
+from http.client import HTTPConnection
 from pathlib import Path
-from string import Template
+from string import Template, punctuation
 from typing import NamedTuple
+from urllib.parse import quote
 
 from starlette.routing import compile_path
 
@@ -43,6 +46,7 @@ NOBODY, STRANGER, NEIGHBOUR, READER, WRITER, STEWARD, ADMIN = Role
 
 # Each word, the least role that may learn names with it, and a word that no name has.
 MARKS = [("team", READER, "tzzm"), ("hush", ADMIN, "hzzh")]
+_PATTERNS = [(route, compile_path(route.path)[0]) for route in ROUTES]
 
 
 @dataclass(frozen=True)
@@ -58,13 +62,11 @@ class Case:
     before: Callable | None = None  # like `prepare`, but runs again after each success
     headers: dict = field(default_factory=dict)
 
-    @property
+    @cached_property
     def route(self):
         method, target = self.request.split(" ", 1)
         path = re.sub(r"\$(\w+|\{\w+\})", "1", target.partition("?")[0])
-        return next(
-            (it for it in ROUTES if it.method == method and compile_path(it.path)[0].match(path)), None
-        )
+        return next((it for it, pattern in _PATTERNS if it.method == method and pattern.match(path)), None)
 
 
 class Reply(NamedTuple):
@@ -126,15 +128,16 @@ class World:
         return self._prepared[prepare]
 
     def send(self, role, request, body, headers):
+        """With the standard library's client, which costs a fraction of httpx over thousands of requests."""
         method, target = request.split(" ", 1)
-        headers = {"content-type": "application/json", **headers}
-        built = self.http.build_request(method, target, content=body.encode("latin-1"), headers=headers)
-        del built.headers["Authorization"]
-        built.headers.update(bearer(self.tokens[role]) if role else {})
-        with closing(self.http.send(built, stream=True)) as reply:
-            endless = reply.headers.get("content-type", "").startswith("text/event-stream")
-            content = next(reply.iter_bytes()) if endless else reply.read()
-        return Reply(reply.status_code, content.decode(errors="replace"))
+        signed = bearer(self.tokens[role]) if role else {}
+        headers = {"content-type": "application/json", "accept": "*/*", **headers, **signed}
+        with closing(HTTPConnection(self.node.url.removeprefix("http://"), timeout=60)) as connection:
+            connection.request(method, quote(target, safe=punctuation), body.encode("latin-1"), headers)
+            with connection.getresponse() as reply:
+                endless = reply.getheader("content-type", "").startswith("text/event-stream")
+                content = reply.read1() if endless else reply.read()
+        return Reply(reply.status, content.decode(errors="replace"))
 
 
 def walk(world, area, case):
