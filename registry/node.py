@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 
 import uvicorn
 
+from registry.access.grants import is_managed
 from registry.access.trust import Trust
 from registry.alerts.feed import AlertFeed
 from registry.alerts.ledger import Ledger
@@ -119,6 +120,11 @@ class Node:
             self.core.box.check(replica.view)
         except WrongSecretKey as error:
             logger.error("Sensitive metadata cannot be read or written here. %s", error)
+        if not self.core.trust.sign_in and is_managed(replica.view):
+            logger.warning(
+                "The log has tokens or grants, but sign-in is off on this node, so it lets everyone do "
+                "everything. Set SCHEMALOG_ADMIN_TOKEN."
+            )
         self.core.writer.start()
         if self.core.alerts:
             self.core.alerts.follower.start()

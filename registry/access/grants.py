@@ -1,7 +1,9 @@
 """Grants, and the rights that they add up to. Nothing is allowed without one, and none denies."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
+from typing import cast
 
 from registry.access.principals import ADMIN, ANONYMOUS, GROUP, check_grantee, is_unverified
 from registry.access.tokens import TOKENS
@@ -14,6 +16,8 @@ from registry.views.table import Model, Table
 
 MAX_GRANTS_EACH = 5000
 MAX_PATTERN_CHARACTERS = 1000
+
+_TOPICS = re.compile(r"[A-Za-z0-9._*-]+")
 
 
 class Grant(Model):
@@ -63,7 +67,24 @@ def resources_in(text: str) -> list[Resource]:
             f"{text[:60]!r} is not a resource.",
             f"A pattern has up to {MAX_PATTERN_CHARACTERS} printable characters.",
         )
-    return [Resource(kind, canonical_pattern(pattern) if kind == "table" else pattern)]
+    return [Resource(kind, _as_named(kind, pattern))]
+
+
+def _as_named(kind: Kind, pattern: str) -> str:
+    """As the things themselves are spelled, or the grant would match nothing."""
+    if kind == "table":
+        return canonical_pattern(pattern)
+    if kind == "topic" and not _TOPICS.fullmatch(pattern):
+        raise Refusal(
+            f"{pattern[:60]!r} can match no topic.",
+            "A topic's name has letters, digits and `._-`, and only `*` is a wildcard. Grant one at a time.",
+        )
+    if pattern == ":.:" or pattern.startswith(":.:*"):  # without its prefix, it would match every context
+        raise Refusal(
+            "No pattern picks out the whole default context.",
+            "Start it with part of a name, or write subject:* for all contexts.",
+        )
+    return pattern.removeprefix(":.:")
 
 
 def grants_in(privilege: Privilege, resource: str, principal: str) -> list[Grant]:
@@ -79,13 +100,18 @@ def grants_for(state: State, principal: str, groups: Iterable[str] = ()) -> list
     return [grant for grantee in grantees for grant in GRANTS.scan(state, grantee)]
 
 
+def is_managed(state: State) -> bool:
+    """Whether the log has a token or a grant."""
+    return any(next(table.paths(state), None) for table in (GRANTS, TOKENS))
+
+
 def rights_of(state: State, principal: str, groups: Iterable[str] = ()) -> Rights:
     """Pure. What was made with sign-in off, such as a webhook, keeps all rights until the log has a token
     or a grant, and from then has those granted to `anonymous`.
     """
     groups, grantee = frozenset(groups), principal
     if is_unverified(principal):
-        if not any(next(table.paths(state), None) for table in (GRANTS, TOKENS)):
+        if not is_managed(state):
             return unrestricted(principal)
         grantee = ANONYMOUS
     elif principal == ADMIN:
@@ -117,6 +143,16 @@ def decide_revoke(state: State, now_ms: int, *, wanted: Sequence[Grant]) -> Deci
         )
     records = [GRANTS.delete(*grant.path) for grant in found]
     return Decision(Grants(grants=found), "grant.revoked", [*map(_touched, found)], records)
+
+
+def may_govern(rights: Rights, resource: Resource) -> bool:
+    """Whoever may give and take grants on a resource also sees them, and their history."""
+    return rights.allows(Privilege.ADMIN, resource)
+
+
+def resource_touched(touched: Touched) -> Resource:
+    kind, _, pattern = str(touched.details["resource"]).partition(":")
+    return Resource(cast(Kind, kind), pattern)
 
 
 def _touched(grant: Grant) -> Touched:

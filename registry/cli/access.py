@@ -9,6 +9,7 @@ import typer
 
 from registry.cli import options, output
 from registry.cli.subscriptions import seconds_in
+from registry.errors import SchemalogError
 from registry.rights import Privilege
 
 PANEL = "Access"
@@ -72,13 +73,17 @@ def list_tokens(principal: OnlyOf = None, url: options.Url = None, as_json: opti
 
 @token.command("revoke")
 def revoke_token(
-    token_id: Annotated[str, typer.Argument(metavar="ID", help="As `schemalog token list` shows it.")],
+    named: Annotated[
+        str, typer.Argument(metavar="ID", help="As `schemalog token list` shows it, or the token itself.")
+    ],
     url: options.Url = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Revoke a token. Its principal keeps its grants and its other tokens."""
+    from registry.access import tokens
+
     with options.connect(url) as client:
-        revoked = client.revoke_token(token_id)
+        revoked = client.revoke_token(tokens.id_of(named) if named.startswith(tokens.PREFIX) else named)
     if as_json:
         output.print_json(revoked)
         return
@@ -96,10 +101,12 @@ def grant(
     """Give a privilege to a principal or a group. Needs admin on what is granted."""
     with options.connect(url) as client:
         granted = client.grant(privilege.value, resource, principal)
-    if as_json:
-        output.print_json(granted)
-        return
-    output.say(f'Granted {privilege} on {resource} to "{principal}".')
+        if as_json:
+            output.print_json(granted)
+            return
+        output.say(f'Granted {privilege} on {resource} to "{principal}".')
+        with suppress(SchemalogError):  # the grant stands, even if this cannot be asked
+            _print_warnings(client.can(principal, privilege.value, resource))
 
 
 @app.command(rich_help_panel=PANEL)
@@ -111,15 +118,13 @@ def revoke(
     as_json: options.AsJson = False,
 ) -> None:
     """Take back a grant, named as it was given."""
-    from registry.client.http import ApiError
-
     with options.connect(url) as client:
         revoked = client.revoke(privilege.value, resource, principal)
         if as_json:
             output.print_json(revoked)
             return
         output.say(f'Revoked {privilege} on {resource} from "{principal}".')
-        with suppress(ApiError):  # the caller may just have revoked its own right to ask
+        with suppress(SchemalogError):  # the caller may just have revoked its own right to ask
             if (verdict := client.can(principal, privilege.value, resource))["allowed"]:
                 output.warn(f"warning: It is still allowed. {verdict['reason']}")
 
@@ -161,6 +166,7 @@ def can(
         output.print_json(verdict)
     else:
         output.say(f"{'Yes' if verdict['allowed'] else 'No'}. {verdict['reason']}")
+        _print_warnings(verdict)
     if not verdict["allowed"]:
         raise typer.Exit(1)
 
@@ -198,6 +204,11 @@ def history(
         for it in changes
     )
     output.print_table(("REVISION", "TIME", "WHO", "ACTION", "WHAT"), rows)
+
+
+def _print_warnings(verdict: Mapping[str, Any]) -> None:
+    for warning in verdict["warnings"]:
+        output.warn(f"warning: {warning}")
 
 
 def _expiry(token: Mapping[str, Any]) -> str:

@@ -49,7 +49,7 @@ class AccessCalls(Calls):
     def can(
         self, principal: str, privilege: str, resource: str, *, groups: Sequence[str] = ()
     ) -> dict[str, Any]:
-        """`allowed`, with the `reason` and the `grants` that it rests on."""
+        """`allowed`, with the `reason`, the `grants` that it rests on, and any `warnings`."""
         named = {"privilege": privilege, "resource": resource, "principal": principal}
         return dict(self._http.call("GET", "/v1/can", group=list(groups), **named))
 

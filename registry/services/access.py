@@ -1,4 +1,4 @@
-"""Managing tokens and grants, and explaining what they come to."""
+"""Managing tokens and grants."""
 
 from functools import partial
 
@@ -6,11 +6,10 @@ from pydantic import Field
 
 from registry.access import grants, tokens
 from registry.access.grants import GRANTS, Grant, Grants
-from registry.access.principals import ADMIN, check_name, group_names
 from registry.access.tokens import TOKENS, Token
 from registry.errors import Refusal
 from registry.log.commits import Caller
-from registry.rights import Permission, Privilege, Resource
+from registry.rights import Privilege
 from registry.services.core import Core
 from registry.views.state import State
 from registry.views.table import Model
@@ -56,13 +55,6 @@ class GrantRequest(Model, extra="forbid"):
     privilege: Privilege
     resource: str = Field(description="`subject:PATTERN`, `topic:PATTERN`, `table:PATTERN` or `*`.")
     principal: str = Field(description="A token's principal, `oidc:SUBJECT` or `group:NAME`.")
-
-
-class Verdict(Model):
-    allowed: bool
-    reason: str
-    groups: list[str] = Field(description="The groups that were counted.")
-    grants: list[Grant] = Field(description="Those that allow it; otherwise those that give less on it.")
 
 
 class Profile(Model):
@@ -138,30 +130,9 @@ async def list_grants(core: Core, caller: Caller, principal: str | None) -> Gran
     def listing(state: State) -> Grants:
         own = set(grants.grants_for(state, rights.principal, rights.groups))
         found = GRANTS.scan(state, principal) if principal else GRANTS.scan(state)
-        return Grants(grants=[it for it in found if it in own or rights.allows(Privilege.ADMIN, it.resource)])
+        return Grants(grants=[it for it in found if it in own or grants.may_govern(rights, it.resource)])
 
     return await core.study(listing)
-
-
-async def can(core: Core, caller: Caller, asked: GrantRequest, groups: list[str]) -> Verdict:
-    """Anyone may ask about themselves. Asking about another needs admin on the resource."""
-    principal, resources, counted = asked.principal, grants.resources_in(asked.resource), group_names(groups)
-    check_name(principal)
-    about_self = principal == caller.principal and not counted
-    if not about_self:
-        for resource in resources:
-            caller.rights.require(Privilege.ADMIN, resource)
-    if not core.trust.sign_in or principal == ADMIN:
-        why = "The admin token" if core.trust.sign_in else "Sign-in is off, so everyone"
-        return Verdict(allowed=True, reason=f"{why} may do everything.", groups=[], grants=[])
-    await core.catch_up_if_possible()
-
-    def judge(state: State) -> Verdict:
-        now_ms = core.trust.now_ms()
-        among = caller.rights.groups if about_self else counted | tokens.groups_of(state, principal, now_ms)
-        return _verdict(asked, resources, sorted(among), grants.grants_for(state, principal, among))
-
-    return await core.read(judge)
 
 
 def profile(core: Core, caller: Caller) -> Profile:
@@ -174,26 +145,6 @@ def profile(core: Core, caller: Caller) -> Profile:
         admin=rights.is_admin,
         permissions=[f"{it.privilege} {it.kind}:{it.pattern}" for it in rights.permissions],
     )
-
-
-def _verdict(asked: GrantRequest, resources: list[Resource], groups: list[str], held: list[Grant]) -> Verdict:
-    giving: list[Grant] = []
-    for resource in resources:
-        matching = [it for it in held if _covers(it.permission, resource)]
-        enough = [it for it in matching if it.privilege.includes(asked.privilege)]
-        if not enough:
-            whom = f'"{asked.principal}"' + (f" or its groups ({', '.join(groups)})" if groups else "")
-            reason = f"No grant gives {whom} {asked.privilege} on {resource}."
-            if matching:
-                reason += f" There is only the grant of {' and of '.join(map(str, matching))}."
-            return Verdict(allowed=False, reason=reason, groups=groups, grants=matching)
-        giving += enough
-    reason = f"By the grant of {', and of '.join(map(str, giving))}."
-    return Verdict(allowed=True, reason=reason, groups=groups, grants=giving)
-
-
-def _covers(permission: Permission, resource: Resource) -> bool:
-    return permission.kind == resource.kind and permission.matches(resource.name)
 
 
 def _governed(caller: Caller, request: GrantRequest) -> list[Grant]:

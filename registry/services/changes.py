@@ -6,6 +6,7 @@ import time
 from functools import partial
 from itertools import islice
 
+from registry.access import grants
 from registry.errors import Refusal
 from registry.log.commits import CHANGES, Caller, Change, Touched
 from registry.rights import Rights
@@ -67,8 +68,14 @@ def shown_to(rights: Rights, change: Change) -> Change | None:
     """The part of a change that concerns what the caller may read. Outcomes can name anything."""
     if rights.is_admin:
         return change
-    touched = [_trimmed(rights, each) for each in change.touched if may_see(rights, each.kind, each.name)]
+    touched = [_trimmed(rights, each) for each in change.touched if _is_shown(rights, each)]
     return change.model_copy(update={"touched": tuple(touched), "outcome": None}) if touched else None
+
+
+def _is_shown(rights: Rights, touched: Touched) -> bool:
+    if touched.kind == "grant":
+        return grants.may_govern(rights, grants.resource_touched(touched))
+    return may_see(rights, touched.kind, touched.name)
 
 
 def _trimmed(rights: Rights, touched: Touched) -> Touched:

@@ -5,7 +5,7 @@ from registry.views.table import Table
 from schemalog import Client
 from tests.cli.shell import ok, run
 from tests.support.access import ADMIN_TOKEN, bearer, signed_in_node, token_for
-from tests.support.nodes import SECRET_KEY
+from tests.support.nodes import SECRET_KEY, running_node
 from tests.support.schemas import record, register
 
 
@@ -38,10 +38,31 @@ def test_a_newcomer_is_let_in_and_shut_out(sign_in):
     sign_in(token)
     assert ok("whoami").out == "cli-ann\nGroups: cli\nMay: read subject:cli-*\n"
     assert column(ok("grants"), 1) == ["subject:cli-*"]
-    assert token not in run(f"token revoke {token}").err
     (token_id,) = column(ok("token list"), 0)
-    ok(f"token revoke {token_id}")
+    assert ok(f"token revoke {token}").out == f'Revoked token {token_id} of "cli-ann".\n'
     assert run("whoami --json").json["error"]["code"] == "unauthenticated"
+
+
+def test_a_grant_that_nobody_holds_is_warned_of(http):
+    token_for(http, "crew-member", groups=["crew"])
+    warnings = {
+        "crew-member": "",
+        "group:crew": "",
+        "crew": 'warning: "crew" has no live token. Did you mean "group:crew"?\n',
+        "group:crow": 'warning: No live token is in "group:crow".\n',
+    }
+    assert {name: ok(f"grant read topic:crewed {name}").err for name in warnings} == warnings
+    assert "no OIDC issuer" in run("can oidc:crew read topic:crewed").err
+
+
+def test_a_teams_admin_sees_the_history_of_the_grants_that_it_governs(http, sign_in):
+    token = token_for(http, "guest-of-two", "read subject:led-a", "read subject:led*", "read topic:led-a")
+    sign_in(token_for(http, "leader", "admin subject:led-*"))
+    assert column(ok("history guest-of-two"), 4) == [
+        "grant guest-of-two (privilege read, resource subject:led-a)"
+    ]
+    sign_in(token)
+    assert ok("history --json").json == []
 
 
 def test_history_shows_both_names_and_only_what_may_be_read(node, http, sign_in):
@@ -76,7 +97,7 @@ def test_one_names_history_comes_in_pages_and_reads_no_other_change(http, monkey
     assert (len(read), rest["next_before"]) == (3, None)
 
 
-def test_tokens_grants_and_history_survive_backup_and_restore(http, tmp_path, monkeypatch):
+def test_tokens_grants_and_history_survive_backup_and_restore(http, tmp_path, monkeypatch, caplog):
     token = token_for(http, "restored", "read subject:kept")
     ok(f"backup {tmp_path}/saved")
     monkeypatch.setenv("SCHEMALOG_SECRET_KEY", SECRET_KEY)
@@ -88,6 +109,9 @@ def test_tokens_grants_and_history_survive_backup_and_restore(http, tmp_path, mo
         assert (
             new.http.get("/v1/history?name=restored").json() == http.get("/v1/history?name=restored").json()
         )
+    assert "sign-in is off" not in caplog.text
+    with running_node(tmp_path / "new"):  # as if its admin token were forgotten
+        assert "sign-in is off" in caplog.text
 
 
 def test_import_export_and_status_work_with_sign_in_on_both_sides(node, http, tmp_path):

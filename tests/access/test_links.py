@@ -1,12 +1,13 @@
 """A grant opens its own subject, and nothing that the subject leads to."""
 
+import re
+
 import pytest
 
 from registry.alerts import audience
 from registry.log.commits import CHANGES, Caller
-from registry.rights import Permission, Privilege, Resource, Rights
+from registry.rights import Permission, Privilege, Rights
 from registry.services import changes
-from registry.visibility import readable
 from streams.alerting.changes import alerts_for
 from tests.access.schemas import INVOICE, MONEY, refers_to
 from tests.subjects.histories import evolving, history
@@ -73,16 +74,45 @@ def test_old_records_stay_readable_by_id_after_a_soft_delete(http):
     assert http.get(f"/schemas/ids/{schema_id}?subject=any-topic-value", headers=headers).status_code == 200
 
 
+def test_a_namesake_in_a_readable_context_does_not_pass_for_an_unreadable_subject(http):
+    schema_id = register(http, "twin-value", record("Live"))["id"]
+    http.put("/mode/:.trial:", json={"mode": "IMPORT"}).raise_for_status()
+    register(http, ":.trial:twin-value", record("Trial"), id=schema_id, version=1)
+    headers = bearer(token_for(http, "tester", "read subject::.trial:*"))
+    paths = ["/subjects/twin-value/versions/latest", f"/schemas/ids/{schema_id}?subject=twin-value"]
+    assert [http.get(path, headers=headers).status_code for path in paths] == [403, 404]
+    assert all("Trial" in http.get(f"/contexts/.trial{path}", headers=headers).text for path in paths)
+
+
+def test_a_verdict_names_the_references_that_are_not_granted_as_far_as_the_asker_may_see(http):
+    register(http, "deep-money", MONEY)
+    register(http, "middle-invoice", INVOICE, references=refers_to("deep-money"))
+    register(
+        http, "top-bill", record("Bill", of="Invoice"), references=refers_to("middle-invoice", "Invoice")
+    )
+    own = bearer(token_for(http, "biller", "read subject:top-*"))
+
+    def missing(resource, headers=None):
+        asked = {"principal": "biller", "privilege": "read", "resource": resource}
+        verdict = http.get("/v1/can", params=asked, headers=headers).json()
+        return re.findall(r"subject:([\w-]+)", " ".join(verdict["warnings"]))
+
+    assert missing("subject:top-bill") == missing("subject:top-*") == ["deep-money", "middle-invoice"]
+    assert missing("subject:top-bill", own) == ["middle-invoice"]
+    grant(http, "biller", "read subject:middle-*", "read subject:deep-*")
+    assert missing("subject:top-*") == []
+
+
 def test_an_alerts_diff_needs_the_references_too(node, http):
     register(http, "shut-cents", MONEY)
-    http.put("/config/told", json={"compatibility": "NONE"}).raise_for_status()
-    register(http, "told", record("Invoice"))
-    register(http, "told", INVOICE, references=refers_to("shut-cents"))
+    http.put("/config/alerted", json={"compatibility": "NONE"}).raise_for_status()
+    register(http, "alerted", record("Invoice"))
+    register(http, "alerted", INVOICE, references=refers_to("shut-cents"))
     view = node.core.replica.view
     [alert] = alerts_for(next(CHANGES.scan(view, reverse=True)), view, "/test")
-    assert audience.redacted(reading("told", "shut-*"), alert, hidden=None) == alert
+    assert audience.redacted(reading("alerted", "shut-*"), alert, hidden=None) == alert
     assert b"hush_cents" in alert.encode()
-    shown = audience.redacted(reading("told"), alert, hidden=None)
+    shown = audience.redacted(reading("alerted"), alert, hidden=None)
     assert (b"hush" in shown.encode(), b"shut" in shown.encode(), shown.data.version) == (False, False, 2)
 
 
@@ -117,12 +147,3 @@ def test_pages_are_cut_after_the_filter(node, http):
     assert ([each["name"] for each in first["subjects"]], first["next"]) == (names[99:200:100], names[199])
     assert http.get("/subjects?offset=2&limit=2", headers=headers).json() == [names[299]]
     assert http.get("/contexts/.paged/schemas/ids/1", headers=headers).json()["subject"] == names[99]
-
-
-def test_the_fast_filter_agrees_with_the_rights():
-    names = ["", "a", "ab", "abc", "b", "ba", "a*", ":.c:a"]
-    for patterns in ([], ["a"], ["a*"], ["ab*", "b"], ["*a"], ["a*c", "b*"], ["**"], ["*"], [":.c:*"]):
-        rights = reading(*patterns)
-        allowed = [name for name in names if rights.allows(Privilege.READ, Resource("subject", name))]
-        assert list(filter(readable(rights, "subject"), names)) == allowed
-        assert not any(map(readable(rights, "topic"), names))

@@ -5,8 +5,10 @@ import pytest
 
 from registry.access import grants, tokens
 from registry.access.grants import grants_in, rights_of
+from registry.errors import Refusal
 from registry.rights import Denied, Permission, Privilege, Resource, Rights, unrestricted
 from registry.views.state import Overlay
+from registry.visibility import readable
 
 READ, WRITE, ADMIN = Privilege
 
@@ -38,6 +40,15 @@ def test_a_star_is_any_text_and_nothing_else_is_special():
     for pattern, name in product(texts("a.*", 5), texts("a.", 4)):
         expected = re.fullmatch(pattern.replace(".", r"\.").replace("*", ".*"), name)
         assert reading(pattern).matches(name) == bool(expected), (pattern, name)
+
+
+def test_rights_allow_what_any_of_their_patterns_matches():
+    for patterns in product(texts("a*", 3), texts("ab*", 2)):
+        rights = Rights("ann", permissions=tuple(map(reading, patterns)))
+        allowed = [name for name in texts("ab", 3) if any(it.matches(name) for it in rights.permissions)]
+        assert [name for name in texts("ab", 3) if rights.allows(READ, Resource("subject", name))] == allowed
+        assert list(filter(readable(rights, "subject"), texts("ab", 3))) == allowed
+        assert not readable(rights, "topic")("a")
 
 
 def test_a_pattern_that_matches_another_as_text_covers_its_names():
@@ -74,6 +85,17 @@ def test_a_privilege_includes_those_before_it_on_its_own_kind_only():
 def test_needless_backquotes_in_a_table_grant_change_nothing():
     rights = rights_of(state_with((READ, "table:`lake`.`a.b`.*", "ann")), "ann")
     assert rights.allows(READ, Resource("table", "lake.`a.b`.orders"))
+
+
+def test_the_default_context_may_be_spelled_out():
+    rights = rights_of(state_with((READ, "subject::.:orders-*", "ann")), "ann")
+    assert rights.permissions == (reading("orders-*"),)
+
+
+@pytest.mark.parametrize("resource", ["topic:a,b", "topic: a", "topic:a?", "subject::.:", "subject::.:*"])
+def test_a_grant_that_could_match_nothing_is_refused(resource):
+    with pytest.raises(Refusal):
+        grants_in(READ, resource, "ann")
 
 
 def test_only_admin_on_every_kind_is_an_admin():

@@ -6,9 +6,10 @@ from registry.access.grants import Grants
 from registry.access.tokens import Token
 from registry.api.routes import Policy, Routes, TheCaller, TheCore
 from registry.rights import Privilege
-from registry.services import access
-from registry.services.access import GrantRequest, NewToken, Profile, TokenRequest, Tokens, Verdict
+from registry.services import access, verdicts
+from registry.services.access import GrantRequest, NewToken, Profile, TokenRequest, Tokens
 from registry.services.history import HistoryPage, history
+from registry.services.verdicts import Verdict
 
 routes = Routes("access")
 
@@ -72,7 +73,7 @@ async def can(
 ) -> Verdict:
     """Whether a principal may do something, and why. It is 200 either way."""
     asked = GrantRequest(privilege=privilege, resource=resource, principal=principal)
-    return await access.can(core, caller, asked, group or [])
+    return await verdicts.can(core, caller, asked, group or [])
 
 
 @routes("GET /v1/history", Policy.READ)
