@@ -45,8 +45,7 @@ class Location:
     @property
     def identity(self) -> tuple[str, ...]:
         """Equal where two locations may be one place. macOS disks and SeaweedFS policies ignore case."""
-        folded = (unicodedata.normalize("NFKC", part.upper()).casefold() for part in self.parts)
-        return (self.bucket or ":disk", *folded)
+        return (self.bucket or ":disk", *map(folded, self.parts))
 
     @property
     def fits_a_policy(self) -> bool:
@@ -64,6 +63,10 @@ class Location:
     def resolved(self) -> "Location":
         """With symbolic links followed. This touches the disk."""
         return self if self.bucket else Location("", Path(os.path.realpath(self.path)).parts[1:])
+
+
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name.upper()).casefold()
 
 
 def parse(text: str, root: Location | None = None) -> Location:

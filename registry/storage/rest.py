@@ -25,7 +25,7 @@ from registry.storage.backend import (
     Properties,
 )
 from registry.storage.errors import BadLocation, NoSuchTable, Unsupported
-from registry.storage.locations import Location
+from registry.storage.locations import Location, folded
 from registry.storage.remote import MAX_CONNECTIONS, Remote
 from registry.storage.store import Store
 
@@ -84,6 +84,7 @@ class RestBackend:
     async def add_table(self, path: Path, table: NewTable) -> None:
         body: dict[str, Any] = {"properties": table.properties or None}
         if table.location is None:
+            await self._require_unlike_others(path)
             await self._remote.call("POST table/{}/declare", path, body | {"vend_credentials": False})
             return
         async with self._placing:
@@ -98,6 +99,7 @@ class RestBackend:
     ) -> None:
         import pyarrow as pa
 
+        await self._require_unlike_others(path)
         with pa.ipc.new_stream(sink := pa.BufferOutputStream(), rows.schema) as stream:
             # Lance's own server refuses a stream with no batch.
             stream.write(rows if rows.num_rows else pa.RecordBatch.from_pylist([], rows.schema))
@@ -113,6 +115,13 @@ class RestBackend:
     async def remove_table(self, path: Path, *, with_data: bool) -> str:
         answer = await self._remote.call(f"POST table/{{}}/{'drop' if with_data else 'deregister'}", path, {})
         return str(answer.get("location") or "")
+
+    async def _require_unlike_others(self, path: Path) -> None:
+        """The remote server may name the folder after the table, and a policy of ours may ignore case."""
+        if self._settings.role_arn:
+            names = (await self.tables(path[:-1], Paging())).names
+            if path[-1] not in names and folded(path[-1]) in map(folded, names):
+                raise BadLocation("Another table has this name in other letter case.", "Choose another.")
 
     async def _checked(self, text: str, but: Path) -> str:
         """As it goes to the remote server: resolved, and relative if it came so."""

@@ -137,7 +137,7 @@ class Store:
         if location.resolved() != location:
             raise BadLocation(
                 f"The location {location} leads through a symbolic link, and so may be another table's.",
-                "Deregister the table, and register it where its files really are.",
+                "Give the table the location where its files really are.",
             )
 
     def require_fit(self, location: Location, table: NewTable) -> None:

@@ -1,9 +1,11 @@
 """A catalog's storage settings: checked before they are stored, and opened for a request."""
 
-from registry.catalog.claims import LANCE
+from registry.catalog.claims import FORMAT_PROPERTY, LANCE, root_of
+from registry.catalog.drafts import TableDraft
 from registry.catalog.entities import Catalog, Sealed
 from registry.catalog.reads import Tree
 from registry.catalog.secrets import shown
+from registry.log.commits import Caller
 from registry.services.core import Core
 from registry.storage import locations
 from registry.storage.errors import BadLocation, BadSettings, require_extra
@@ -32,6 +34,17 @@ async def checked(core: Core, catalog: Catalog) -> Catalog:
         given[name] = await core.lakes.store(catalog.name, settings).run(lambda: _resolved(given[name]))
     secrets = {name: Sealed(sealed=core.box.seal(given.pop(name))) for name in SECRETS if name in given}
     return catalog.model_copy(update={"settings": given, "secrets": secrets})
+
+
+async def require_no_link(core: Core, caller: Caller, catalog: Catalog, draft: TableDraft) -> None:
+    """For a location given through /v1, which would otherwise be refused only when it is used."""
+    root, marked = root_of(catalog), (draft.properties.get(FORMAT_PROPERTY) or "").lower() == LANCE
+    text = draft.location or draft.properties.get("location")
+    if text and (marked or catalog.provider == LANCE) and (root or caller.rights.is_admin):
+        location = locations.confined(locations.parse(text, root), root)
+        store = core.lakes.store(catalog.name, StorageSettings())
+        if not location.bucket:
+            await store.run(lambda: store.require_unmoved(location))
 
 
 def _given(core: Core, catalog: Catalog) -> dict[str, str]:
