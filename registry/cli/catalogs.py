@@ -1,6 +1,7 @@
 """The `catalog` and `namespace` commands, and what `table` shares with them."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -32,6 +33,21 @@ Settings = Annotated[
 Secrets = Annotated[
     list[str] | None, typer.Option("--secret", metavar="NAME=VALUE", help="A setting to encrypt. Repeatable.")
 ]
+SecretFiles = Annotated[
+    list[str] | None,
+    typer.Option("--secret-file", metavar="NAME=FILE", help="The same, from a file. Repeatable."),
+]
+
+
+def _lance(text: str, **more: Any) -> Any:
+    return typer.Option(help=text, rich_help_panel="Lance", **more)
+
+
+Backend = Annotated[str | None, _lance("Who knows the tables.", metavar="native|path|rest")]
+Root = Annotated[str | None, _lance("A folder, s3://BUCKET/PREFIX, or for rest a URL.", metavar="URI")]
+Endpoint = Annotated[str | None, _lance("Of S3.", metavar="URL", show_default="AWS")]
+Region = Annotated[str | None, _lance("Of S3.", show_default="us-east-1")]
+RoleArn = Annotated[str | None, _lance("The role that credentials are vended from.", metavar="ARN")]
 Parents = Annotated[bool, typer.Option("--parents", help="Create missing namespaces above it.")]
 Cascade = Annotated[bool, typer.Option("--cascade", help="Drop all that it holds too.")]
 IfVersion = Annotated[
@@ -43,6 +59,22 @@ def pairs(given: list[str] | None, unset: list[str] | None = None) -> dict[str, 
     if any("=" not in pair for pair in given or ()):
         raise typer.BadParameter("Write it as NAME=VALUE.")  # without the text, which may be a secret
     return {**dict.fromkeys(unset or ()), **dict(pair.split("=", 1) for pair in given or ())}
+
+
+def _secrets(secret: list[str] | None, files: list[str] | None) -> dict[str, str | None]:
+    from registry.formats.text import decode
+
+    try:
+        read = {name: decode(Path(file or "").read_bytes()).strip() for name, file in pairs(files).items()}
+    except OSError as error:
+        raise typer.BadParameter(f"Cannot read {error.filename}: {error.strerror}.") from None
+    return pairs(secret) | read
+
+
+def _storage(root: str | None, backend: str | None, **flags: str | None) -> dict[str, Any]:
+    if root and "://" not in root and backend != "rest":  # the server has a working folder of its own
+        root = str(Path(root).expanduser().absolute())
+    return given(root=root, backend=backend, **flags)
 
 
 def given(**fields: object) -> dict[str, Any]:
@@ -94,11 +126,15 @@ def list_catalogs(url: options.Url = None, as_json: options.AsJson = False) -> N
 )
 def create_catalog(
     name: CatalogName,
-    provider: Annotated[
-        str | None, typer.Option(help="Who keeps its tables.", show_default="generic")
-    ] = None,
+    provider: Annotated[str | None, typer.Option(help="generic or lance.", show_default="generic")] = None,
+    backend: Backend = None,
+    root: Root = None,
+    endpoint: Endpoint = None,
+    region: Region = None,
+    role_arn: RoleArn = None,
     setting: Settings = None,
     secret: Secrets = None,
+    secret_file: SecretFiles = None,
     owner: Owner = None,
     comment: Comment = None,
     properties: Properties = None,
@@ -106,7 +142,8 @@ def create_catalog(
     as_json: options.AsJson = False,
 ) -> None:
     """Create a catalog."""
-    fields = given(provider=provider, settings=pairs(setting), secrets=pairs(secret))
+    settings = pairs(setting) | _storage(root, backend, endpoint=endpoint, region=region, role_arn=role_arn)
+    fields = given(provider=provider, settings=settings, secrets=_secrets(secret, secret_file))
     fields |= given(owner=owner, comment=comment, properties=pairs(properties))
     with options.connect(url) as client:
         report(client.create_catalog(name, **fields), "catalog", as_json)
@@ -126,8 +163,13 @@ def describe_catalog(name: CatalogName, url: options.Url = None, as_json: option
 @catalog_app.command("alter")
 def alter_catalog(
     name: CatalogName,
+    root: Root = None,
+    endpoint: Endpoint = None,
+    region: Region = None,
+    role_arn: RoleArn = None,
     setting: Settings = None,
     secret: Secrets = None,
+    secret_file: SecretFiles = None,
     unset_setting: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Remove a setting or a secret. Repeatable.")
     ] = None,
@@ -140,7 +182,9 @@ def alter_catalog(
     as_json: options.AsJson = False,
 ) -> None:
     """Change what is given, and keep the rest."""
-    fields = given(settings=pairs(setting, unset_setting), secrets=pairs(secret), if_version=if_version)
+    storage = _storage(root, None, endpoint=endpoint, region=region, role_arn=role_arn)
+    fields = given(settings=pairs(setting, unset_setting) | storage, secrets=_secrets(secret, secret_file))
+    fields |= given(if_version=if_version)
     fields |= given(owner=owner, comment=comment, properties=pairs(properties, unset))
     with options.connect(url) as client:
         report(client.alter_catalog(name, **fields), "catalog", as_json)

@@ -87,6 +87,7 @@ class LogContents(Contents):
 
             return decide
 
+        await lance_catalogs.require_no_link(self.core, self.caller, self.catalog, draft)
         return await self.core.prepare_and_commit(self.caller, Done, prepare)
 
     async def alter_table(self, path: Path, change: TableChange, *, replace: bool) -> Done:
@@ -104,6 +105,7 @@ class LogContents(Contents):
                 Edit(state, self.core.box, self.caller, now_ms), path, whole, change.renamed_columns
             )
 
+        await lance_catalogs.require_no_link(self.core, self.caller, self.catalog, change)
         return await self.core.prepare_and_commit(self.caller, Done, prepare, turn=f"table {join(path)}")
 
     async def rename_table(self, path: Path, to: Path, expected: Expected) -> Done:
