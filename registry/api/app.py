@@ -18,6 +18,8 @@ from registry.api.errors import HttpError, error_response
 from registry.api.forwarding import Forwarder
 from registry.api.front import Front
 from registry.api.gate import documented, gated
+from registry.api.lance import namespaces as lance_namespaces
+from registry.api.lance import tables as lance_tables
 from registry.api.sync import datasets
 from registry.api.v1 import (
     access,
@@ -34,6 +36,7 @@ from registry.api.v1 import (
     mappings,
     modules,
     partitions,
+    refresh,
     routines,
     statistics,
     status,
@@ -44,6 +47,7 @@ from registry.api.v1 import (
 )
 from registry.api.v1 import subjects as v1_subjects
 from registry.services.core import Core
+from registry.services.lance import upkeep
 from registry.services.signin import SignIn
 from registry.services.status import Lookout
 
@@ -78,8 +82,14 @@ MODULES = (
     partitions,
     routines,
     datasets,
+    refresh,
+    lance_namespaces,
+    lance_tables,
 )
 ROUTES = [route for module in MODULES for route in module.routes.table]
+LANCE_ROUTES = [
+    route for it in (health, metrics, lance_namespaces, lance_tables) for route in it.routes.table
+]
 
 
 def create_app(core: Core, measured: metrics.NodeMetrics) -> ASGIApp:
@@ -87,7 +97,9 @@ def create_app(core: Core, measured: metrics.NodeMetrics) -> ASGIApp:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        core.lakes.in_background(upkeep.keep_up(core))
         yield
+        await core.lakes.close()
         await forwarder.close()
         await lookout.close()
 
@@ -102,7 +114,10 @@ def create_app(core: Core, measured: metrics.NodeMetrics) -> ASGIApp:
         exception_handlers={HTTPException: _no_such_route},
     )
     app.state.core, app.state.lookout, app.state.metrics = core, lookout, measured
-    for route in ROUTES:
+    routes = LANCE_ROUTES if core.lakes.standalone else ROUTES
+    if core.lakes.standalone:
+        app.router.routes.clear()  # those of /docs
+    for route in routes:
         app.router.add_api_route(
             route.path,
             route.endpoint,
@@ -110,7 +125,7 @@ def create_app(core: Core, measured: metrics.NodeMetrics) -> ASGIApp:
             route_class_override=gated(route, core, forwarder, sign_in),
             **documented(route),
         )
-    return Front(app, core.replica, measured.observe, Credentials(core.trust, sign_in, ROUTES))
+    return Front(app, core.replica, measured.observe, Credentials(core.trust, sign_in, routes))
 
 
 async def _no_such_route(request: Request, error: HTTPException) -> Response:

@@ -148,4 +148,4 @@ def _route_on_raw_path(scope: Scope) -> None:
     scope["state"] = {**scope.get("state", {}), "context": None}
     if found := _IN_CONTEXT.fullmatch(path):
         scope["state"]["context"], path = unquote_to_bytes(found[1]).decode(), found[2]
-    scope["path"] = path
+    scope["path"] = "/lance" + path[7:] if path.startswith("/lance//") else path  # from a `uri` ending in /

@@ -13,6 +13,7 @@ from registry.cli import (
     catalogs,
     dev,
     dlq,
+    lance,
     mappings,
     migrate,
     modules,
@@ -56,6 +57,7 @@ app = typer.Typer(
 app.add_typer(dev.app)
 app.add_typer(serve.app)
 app.add_typer(streams.app)
+app.add_typer(lance.app, name="lance", rich_help_panel="Run")
 app.add_typer(status.app)
 app.add_typer(schema.app, name="schema")
 app.add_typer(validate.app)
