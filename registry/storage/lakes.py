@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import httpx
 
-from registry.storage.backend import Authority, Names
+from registry.storage.backend import Authority, Names, Path
 from registry.storage.path import PathBackend
 from registry.storage.remote import Remote
 from registry.storage.rest import RestBackend
@@ -25,6 +25,7 @@ class Lake(NamedTuple):
 class Lakes:
     def __init__(self) -> None:
         self.standalone = False  # such a node's log ends with it, so no table may be kept there
+        self.last_listed: dict[str, list[Path]] = {}  # the namespaces of each catalog, by its id
         self._lanes: dict[str, Lanes] = {}
         self._lakes: dict[str, Lake] = {}
         self._tasks: set[asyncio.Task[None]] = set()

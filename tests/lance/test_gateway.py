@@ -8,8 +8,10 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from registry.dev.ports import free_port
+from registry.services.catalog import sync
 from tests.support.access import token_for
 from tests.support.lakes import call, new_catalog, ok, refusal, scripted_server, table
+from tests.support.waiting import wait_until
 
 TOKEN = "the-gateway-s-token"
 VENDED = {"aws_access_key_id": "vended"}
@@ -106,6 +108,22 @@ def test_only_a_writer_gets_what_is_vended_for_the_gateway_s_token(http, remote)
     assert (remote.asked.headers["Authorization"], b"mine" in remote.asked.body) == (f"Bearer {TOKEN}", False)
     assert ok(table(http, id, "describe", reader)) == plain
     assert json.loads(remote.asked.body)["vend_credentials"] is False
+
+
+def test_a_poller_gets_the_namespaces_last_seen_while_the_remote_server_hangs(http, remote, monkeypatch):
+    def answer(request):
+        return 200, {"tables": [], "namespaces": ["sales"] * ("/%24/list" in request.path)}
+
+    remote.answer, released = answer, threading.Event()
+    before = wait_until(
+        lambda: f"{remote.name}.sales" in (got := http.get("/api/databases").json())["dbs"] and got
+    )
+    remote.answer = lambda _: released.wait() and (503, {})
+    monkeypatch.setattr(sync, "PATIENCE_S", 0.01)
+    try:
+        assert http.get("/api/databases").json() == before
+    finally:
+        released.set()
 
 
 def test_a_name_that_holds_the_delimiter_is_sent_with_another(http, remote):

@@ -4,6 +4,7 @@ import pyarrow as pa
 import pytest
 
 from registry.log.commits import CHANGES
+from registry.services.catalog import sync
 from registry.services.lance import history, upkeep
 from registry.storage import schemas
 from registry.storage.errors import StorageUnavailable
@@ -30,6 +31,7 @@ TYPES = [
 @pytest.fixture(autouse=True)
 def _patience(monkeypatch):
     monkeypatch.setattr(history, "PATIENCE_S", 60)
+    monkeypatch.setattr(sync, "PATIENCE_S", 60)
     monkeypatch.setattr(history, "WRITER_WAIT_S", 60)
 
 
@@ -68,6 +70,9 @@ def test_every_door_shows_the_columns_that_the_dataset_has_now(node, http, lake_
             ("id", "BIGINT"),
             ("twice", "BIGINT"),
         ]
+
+        assert f"{lake.name}.ns" in http.get("/api/databases").json()["dbs"]
+        assert shown["location"] in http.post("/api/datasets", json={"db": f"{lake.name}.ns"}).text
 
         assert http.post(f"/v1/tables/{lake.name}.ns.t/rename", json={"to": f"{lake.name}.ns.u"}).is_success
         assert ok(table(http, f"{lake.name}$ns$u", "describe"))["location"] == shown["location"]

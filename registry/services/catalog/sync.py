@@ -1,18 +1,21 @@
 """What governance tools poll: databases, their datasets, and one dataset's columns."""
 
 import asyncio
+import logging
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 from registry.catalog import access
 from registry.catalog.entities import DEFAULT
 from registry.catalog.errors import NamespaceNotFound, TableNotFound
 from registry.catalog.reads import Tree
+from registry.errors import SchemalogError
 from registry.formats import dotted
 from registry.formats.dotted import InvalidName, Path, join
 from registry.log.commits import Caller
-from registry.rights import Privilege
+from registry.rights import Privilege, unrestricted
 from registry.services.catalog import tables
 from registry.services.catalog.datasets import Dataset, schema_of
 from registry.services.catalog.namespaces import below
@@ -20,14 +23,33 @@ from registry.services.catalog.providers import contents_of
 from registry.services.core import Core
 
 MAX_READINGS = 32  # of a name whose dots are not in backquotes
+PATIENCE_S = 3.0
+
+logger = logging.getLogger("schemalog.catalog")
 
 
 async def databases(core: Core, caller: Caller) -> list[str]:
-    catalogs, found = await _catalogs(core, caller), []
-    for catalog in sorted(catalogs, key=lambda name: (name != DEFAULT, name)):
-        contents = await contents_of(core, caller, (catalog,))
-        found += [_db(path, catalogs) async for path, _ in below(contents, (catalog,))]
-    return found
+    catalogs = await _catalogs(core, caller)
+    ordered = sorted(catalogs, key=lambda name: (name != DEFAULT, name))
+    found = await asyncio.gather(*(_all_namespaces(core, caller, name) for name in ordered))
+    return [_db(path, catalogs) for paths in found for path in paths]
+
+
+async def _all_namespaces(core: Core, caller: Caller, catalog: str) -> list[Path]:
+    """One catalog whose storage is slow or away must not keep a poller from all the others."""
+    contents = await contents_of(core, caller, (catalog,))
+    if contents.announces_changes:
+        return [path async for path, _ in below(contents, (catalog,))]
+    whole, known = replace(contents, caller=replace(caller, rights=unrestricted(""))), core.lakes.last_listed
+
+    async def remember() -> None:
+        try:
+            known[contents.catalog.id] = [path async for path, _ in below(whole, (catalog,))]
+        except SchemalogError as error:
+            logger.warning('The namespaces of "%s" are shown as last seen. %s', catalog, error)
+
+    await asyncio.wait([core.lakes.in_background(remember())], timeout=PATIENCE_S)
+    return [path for path in known.get(contents.catalog.id, ()) if access.may_see(caller.rights, path)]
 
 
 async def datasets(core: Core, caller: Caller, db: str) -> list[Dataset]:
@@ -37,7 +59,8 @@ async def datasets(core: Core, caller: Caller, db: str) -> list[Dataset]:
         with suppress(NamespaceNotFound):
             contents, name, found = await contents_of(core, caller, path), _db(path, catalogs), []
             async for page in tables.pages(contents, path):
-                found += [Dataset.of(name, table) for table, _ in await tables.all_seen(contents, page)]
+                full = page if contents.announces_changes else await tables.in_full(contents, page)
+                found += [Dataset.of(name, table) for table, _ in await tables.all_seen(contents, full)]
             return found
     access.require_sight(caller.rights, readings[0])
     raise NamespaceNotFound(readings[0])

@@ -14,6 +14,7 @@ from registry.catalog.errors import InvalidTable, TableNotFound
 from registry.catalog.hiding import Sight
 from registry.catalog.reads import Tree
 from registry.catalog.tables import Expected
+from registry.errors import Refusal
 from registry.formats.dotted import Path, join
 from registry.log.commits import Caller, Decision
 from registry.rights import Privilege, Rights
@@ -23,11 +24,13 @@ from registry.services.catalog.providers import contents_of
 from registry.services.catalog.shapes import ShownTable, TableSummary
 from registry.services.catalog.writing import already_done, commit
 from registry.services.core import Core
+from registry.storage.errors import StorageFailed
 from registry.views.state import State
 from registry.views.table import Model
 from registry.visibility import readable
 
 PAGE = 1000
+READ_AT_ONCE = 4
 
 
 class TablePage(Model):
@@ -64,6 +67,23 @@ async def pages(
         after, size = page[-1].path[-1], PAGE
 
 
+async def in_full(contents: Contents, listed: list[Table]) -> list[Table]:
+    """With all that a listing leaves out. A table that cannot be read stays as it was listed."""
+
+    async def read(table: Table) -> Table | None:
+        try:
+            return await _if_there(contents, table.path)
+        except (Refusal, StorageFailed):
+            return table
+
+    if contents.lists_columns:
+        return listed
+    found: list[Table] = []
+    for start in range(0, len(listed), READ_AT_ONCE):
+        found += filter(None, await asyncio.gather(*map(read, listed[start : start + READ_AT_ONCE])))
+    return found
+
+
 async def list_tables(
     core: Core,
     caller: Caller,
@@ -82,9 +102,7 @@ async def list_tables(
         if len(found) > limit:
             break
     found, last = found[:limit], found[limit - 1].path[-1] if len(found) > limit else None
-    if whole and not contents.lists_columns:
-        found = [table for each in found if (table := await _if_there(contents, each.path))]
-    shown = await all_seen(contents, found)
+    shown = await all_seen(contents, await in_full(contents, found) if whole else found)
     if whole:
         return TablePage(
             tables=await asyncio.to_thread(lambda: [ShownTable.seen(*it) for it in shown]), next=last
