@@ -92,6 +92,7 @@ class _Reader:
         given = self._texts(node, "a catalog", required=("name", "backend", "root"), optional=_SETTINGS)
         name = dotted.checked((given.pop("name"),))[0]
         settings = {key.replace("-", "_"): value for key, value in given.items()}
+        settings["backend"] = settings["backend"].lower()
         if settings["backend"] == "native":
             raise Refusal(
                 f'The catalog "{name}" cannot be native here: that backend keeps its tables in the log, '
