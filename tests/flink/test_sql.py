@@ -4,9 +4,10 @@ One session makes the tables. Then it and the node are killed, and every test ru
 """
 
 import json
+import time
 import uuid
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 from urllib.parse import quote
@@ -170,6 +171,25 @@ def test_a_user_with_one_table_queries_and_alters_it_without_its_restricted_colu
         sql("CREATE TABLE mine.staff.other (id INT)")
 
 
+def test_a_query_of_the_past_sees_the_columns_of_that_time(sql, server):
+    sql("CREATE TABLE `default`.grown (early INT) WITH ('connector'='datagen', 'number-of-rows'='1')")
+    first = server.call("GET", "/v1/tables/default.default.grown/versions")["versions"][0]["time_ms"]
+    wait_until(lambda: time.time() * 1000 > first + 1)
+    sql("ALTER TABLE `default`.grown ADD later INT")
+    then = (datetime(1970, 1, 1) + timedelta(milliseconds=first)).isoformat(" ", "milliseconds")
+
+    ((plan,),) = sql(f"EXPLAIN SELECT * FROM `default`.grown FOR SYSTEM_TIME AS OF TIMESTAMP '{then}'")
+    assert "fields=[early]" in plan
+
+
+def test_a_ca_file_is_read_as_windows_saves_it(sql, server, tmp_path):
+    (saved := tmp_path / "ca.pem").write_text(
+        server.node.settings.tls_cert.read_text(), "utf-16", newline="\r\n"
+    )
+    sql(server.catalog("saved", catalog="kafka", **{"ca-file": saved}))
+    assert sql("SHOW DATABASES IN saved") == [("topics",)]
+
+
 def test_partitions_and_what_analyze_finds_are_stored_with_no_new_version(sql, server, tmp_path):
     for hour, line in ((9, "not a number"), (10, "5")):
         (tmp_path / f"h={hour}").mkdir()
@@ -199,8 +219,8 @@ def test_framed_avro_is_selected_with_no_ddl_across_versions(sql, server, topic)
         "home": ["geo.Place", "null"],
         "stops": {"type": "map", "values": {"type": "array", "items": "geo.Place"}},
     }
-    time, place = datetime(2026, 3, 1, 12, tzinfo=UTC), {"city": "Oslo", "within": None}
-    row = {"state": "PAID", "total": Decimal("12.50"), "day": date(2026, 3, 1), "at": time, "fine": time}
+    noon, place = datetime(2026, 3, 1, 12, tzinfo=UTC), {"city": "Oslo", "within": None}
+    row = {"state": "PAID", "total": Decimal("12.50"), "day": date(2026, 3, 1), "at": noon, "fine": noon}
     row |= {"either": 1, "home": place, "stops": {"a": [place]}, "note": "new"}
     key = record("Key", id="long")
     key_id = server.register(f"{topic}-key", key)
@@ -256,14 +276,14 @@ def test_a_compacted_avro_topic_is_written_and_read_as_its_latest_rows(sql, serv
 
 
 def test_plain_avro_is_read_only_where_flink_cannot_misread_it(sql, server, topic):
-    time = {"type": "long", "logicalType": "timestamp-millis"}
+    millis = {"type": "long", "logicalType": "timestamp-millis"}
     for name, note in ((topic, ["null", "string"]), (f"{topic}-swapped", ["string", "null"])):
-        server.register(name, record("Event", time=time, note=note))
+        server.register(name, record("Event", time=millis, note=note))
         create_topic(server.kafka, name)
         server.call(
             "PUT", f"/v1/bindings/{name}", {"value": [{"subject": name}], "payload": "avro", "observe": True}
         )
-    schema = json.dumps(record("Event", time=time, note=["null", "string"]))
+    schema = json.dumps(record("Event", time=millis, note=["null", "string"]))
     produce(server.kafka, topic, [avro(schema, {"time": 1000, "note": "hi"})])
 
     assert sql(f"SELECT * FROM k.topics.`{topic}` {BOUNDED}") == [("1970-01-01T00:00:01Z", "hi")]
@@ -272,11 +292,11 @@ def test_plain_avro_is_read_only_where_flink_cannot_misread_it(sql, server, topi
 
 
 def test_a_table_that_follows_a_subject_still_does_after_flink_gives_it_a_watermark(sql, server, topic):
-    time = {"type": "long", "logicalType": "timestamp-millis"}
-    server.register(topic, record("Click", ts=time))
+    millis = {"type": "long", "logicalType": "timestamp-millis"}
+    server.register(topic, record("Click", ts=millis))
     server.call("POST", "/v1/tables", {"name": "default.default.clicks", "follows": topic})
     sql("ALTER TABLE `default`.clicks ADD WATERMARK FOR ts AS ts")
-    server.register(topic, record("Click", ts=time, page=("string", "")))
+    server.register(topic, record("Click", ts=millis, page=("string", "")))
 
     assert [(row[0], row[5]) for row in sql("DESCRIBE `default`.clicks")] == [
         ("ts", "`ts`"),

@@ -1,9 +1,11 @@
 package io.schemalog.client;
 
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
 import java.net.URISyntaxException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
@@ -118,7 +120,10 @@ public final class SchemalogClient {
 
         /** Trusts the certificates of this PEM file in place of the JVM's. */
         public Builder caFile(Path pem) {
-            try (InputStream bytes = Files.newInputStream(pem)) {
+            try {
+                // PEM is ASCII, so this reads a file that was saved with a BOM or as UTF-16.
+                String text = Files.readString(pem, StandardCharsets.ISO_8859_1).replaceAll("[^\\x01-\\x7f]", "");
+                InputStream bytes = new ByteArrayInputStream(text.getBytes(StandardCharsets.US_ASCII));
                 KeyStore store = KeyStore.getInstance(KeyStore.getDefaultType());
                 store.load(null, null);
                 for (Certificate each : CertificateFactory.getInstance("X.509").generateCertificates(bytes)) {
