@@ -127,7 +127,7 @@ class _Planner:
     def _check(self, select: exp.Select) -> None:
         sql = self._rows.with_windows(select).sql(DIALECT)
         refuse_functions(self._connection, sql)
-        if any(each.is_star for each in select.expressions):
+        if any(not isinstance(star.parent, exp.Count) for star in select.find_all(exp.Star)):
             raise NotRecordable("it picks columns by pattern", "Name them.")
         self._connection.sql(sql).to_arrow_table()
 

@@ -15,6 +15,7 @@ START, END = "window_start", "window_end"
 BOUNDS = "bounds"  # the table of those two, since the source may have columns of the same names
 MAX_HOPS = 100
 
+_WHOLE_DAYS = {"day", "week", "month", "quarter", "year"}
 _USAGE = {
     "tumble": "TUMBLE(source, time_column, INTERVAL '1 hour')",
     "hop": "HOP(source, time_column, INTERVAL '10 minutes', INTERVAL '1 hour'): the slide, then the size",
@@ -80,6 +81,9 @@ def called_window(connection: duckdb.DuckDBPyConnection, call: WindowCall, time:
 
 def calendar_window(key: exp.Expr) -> Window | None:
     """The window that a key such as `date_trunc('month', t)` or `time_bucket(INTERVAL 1 DAY, t)` starts."""
+    if isinstance(key, exp.Cast) and key.to.is_type("date"):
+        unit = arguments_of(key.this, "date_trunc", "datetrunc")[:1]
+        return calendar_window(key.this) if unit and unit[0].name.lower() in _WHOLE_DAYS else None
     truncation, bucket = arguments_of(key, "date_trunc", "datetrunc"), arguments_of(key, "time_bucket")
     if truncation and truncation[0].is_string:
         time, size = truncation[1], f"INTERVAL {literal(f'1 {truncation[0].name}')}"

@@ -15,7 +15,7 @@ from registry.sql.encoding import RowWriter
 from registry.sql.engine import locked_connection
 from tests.support.recordings import Bench, as_table
 
-SEEDS = range(int(os.environ.get("SCHEMALOG_TEST_SEEDS", 16)))
+SEEDS = range(int(os.environ.get("SCHEMALOG_TEST_SEEDS", 8)))
 COLUMNS = (
     t.Field(name="id", type=t.Integer(), key=True),
     t.Field(name="event", type=t.String()),

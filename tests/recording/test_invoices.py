@@ -143,7 +143,7 @@ def test_a_late_event_still_counts_in_the_hopping_windows_that_are_open(tmp_path
 @pytest.mark.parametrize(
     ("month", "options"),
     [
-        ("date_trunc('month', used_at)", {"time_zone": "America/New_York"}),
+        ("date_trunc('month', used_at)::DATE", {"time_zone": "America/New_York"}),
         ("time_bucket(INTERVAL 1 MONTH, used_at)", {"time_zone": "America/New_York"}),
         ("date_trunc('month', used_at AT TIME ZONE 'America/New_York')", {}),
     ],

@@ -83,6 +83,7 @@ FOR_FLINK = {
     "SELECT unnest([1, 2]) FROM usage": "unnests",
     "SELECT * FROM read_csv('rows.csv')": "reads from a function",
     "SELECT * FROM usage USING SAMPLE 1": "SAMPLE",
+    "SELECT * LIKE 'i%' FROM usage": "by pattern",
     "SELECT 1": "no source",
     "DELETE FROM usage": "not one SELECT",
     "SELECT random() FROM usage": "random is volatile",
