@@ -16,6 +16,8 @@ from registry.views.table import Model
 
 MINUTE_MS = 60_000
 WINDOW_MS = 60 * MINUTE_MS
+SLICE_MS = 10_000
+RECENT_MS = 10 * MINUTE_MS
 MAX_VERSIONS = 100
 
 # Only closed segments are compacted, so small ones keep a node's start short.
@@ -24,7 +26,7 @@ _CONFIG = {"cleanup.policy": "compact", "segment.ms": str(10 * MINUTE_MS), "segm
 logger = logging.getLogger("schemalog.alerts")
 
 
-class Minute(Model):
+class Period(Model):
     start_ms: int
     checked: int = 0
     refused: int = 0
@@ -43,7 +45,8 @@ class Statistics(Model):
     incarnation: str = ""  # of the findings topic
     applied_offset: int = -1
     last_checked_ms: int = 0
-    minutes: tuple[Minute, ...] = ()  # oldest first, without those that had no record
+    minutes: tuple[Period, ...] = ()  # oldest first, without those that had no record
+    recent: tuple[Period, ...] = ()  # likewise, by SLICE_MS
     versions: tuple[VersionInUse, ...] = ()  # the most recently seen first
 
 
@@ -53,11 +56,7 @@ def counted(before: Statistics | None, finding: Finding, incarnation: str, offse
         return before
     if before is None or before.binding_id != finding.binding_id:
         before = Statistics(topic=finding.topic)
-    last_ms, start_ms = max(before.last_checked_ms, finding.time_ms), finding.time_ms // MINUTE_MS * MINUTE_MS
-    minutes = {each.start_ms: each for each in before.minutes}
-    minute = minutes.get(start_ms) or Minute(start_ms=start_ms)
-    refused = minute.refused + sum(cause.count for cause in finding.causes)
-    minutes[start_ms] = Minute(start_ms=start_ms, checked=minute.checked + finding.checked, refused=refused)
+    last_ms = max(before.last_checked_ms, finding.time_ms)
     versions = {(each.subject, each.version): each for each in before.versions}
     for seen in finding.versions:
         known = versions.get((seen.subject, seen.version))
@@ -73,9 +72,18 @@ def counted(before: Statistics | None, finding: Finding, incarnation: str, offse
         incarnation=incarnation,
         applied_offset=offset,
         last_checked_ms=last_ms,
-        minutes=tuple(minutes[start] for start in sorted(minutes) if start > last_ms - WINDOW_MS),
+        minutes=_added(before.minutes, finding, MINUTE_MS, last_ms - WINDOW_MS),
+        recent=_added(before.recent, finding, SLICE_MS, last_ms - RECENT_MS),
         versions=tuple(sorted(versions.values(), key=lambda each: -each.last_seen_ms)[:MAX_VERSIONS]),
     )
+
+
+def _added(periods: Sequence[Period], finding: Finding, length_ms: int, after_ms: int) -> tuple[Period, ...]:
+    by_start, start_ms = {each.start_ms: each for each in periods}, finding.time_ms // length_ms * length_ms
+    period = by_start.get(start_ms) or Period(start_ms=start_ms)
+    refused = period.refused + sum(cause.count for cause in finding.causes)
+    by_start[start_ms] = Period(start_ms=start_ms, checked=period.checked + finding.checked, refused=refused)
+    return tuple(by_start[start] for start in sorted(by_start) if start > after_ms)
 
 
 def statistics_topic(kafka: Kafka) -> str:

@@ -27,6 +27,7 @@ from registry.api.v1 import (
     alerts,
     backup,
     bindings,
+    browsing,
     catalogs,
     changes,
     contracts,
@@ -87,6 +88,7 @@ MODULES = (
     refresh,
     lance_namespaces,
     lance_tables,
+    browsing,
 )
 ROUTES = [route for module in MODULES for route in module.routes.table]
 LANCE_ROUTES = [

@@ -36,6 +36,10 @@ class AlertCalls(Calls):
     def alert(self, alert_id: str) -> dict[str, Any]:
         return dict(self._http.call("GET", f"/v1/alerts/{segment(alert_id)}"))
 
+    def open_alerts(self, topic: str | None = None) -> list[dict[str, Any]]:
+        """The newest alert of each cause that has not ended, the gravest first."""
+        return list(self._http.call("GET", "/v1/open-alerts", topic=topic)["alerts"])
+
     def _pages(self, page: dict[str, Any], query: dict[str, Any], follow: bool) -> Iterator[dict[str, Any]]:
         fetch = self._http.long_poll if follow else partial(self._http.call, "GET")
         yield from page["alerts"]

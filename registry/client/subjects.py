@@ -51,6 +51,10 @@ class SubjectCalls(Calls):
     def list_schemas(self, prefix: str = "", *, deleted: bool = False) -> Iterator[Json]:
         return listed(self._http, "/v1/subjects", "subjects", prefix=prefix, deleted=deleted)
 
+    def search_schemas(self, words: str, *, within: str = "any") -> Iterator[Json]:
+        """Subjects with each word in their `name`, in a `field` of their latest version, or in `any`."""
+        return listed(self._http, "/v1/search", "subjects", q=words, within=within)
+
     def list_versions(self, subject: str, *, deleted: bool = False) -> Iterator[Json]:
         return listed(self._http, f"{_subject_path(subject)}/versions", "versions", deleted=deleted)
 

@@ -20,6 +20,7 @@ from registry.repair.letters import Failure, Letter, Position, Selection, open_l
 from registry.views.table import Model
 
 STEP_S = 2.0
+BACKWARD_BLOCK = 1000  # offsets read at a time, since Kafka reads only forward
 
 _MARKER_WAIT_S = 0.5  # a commit shows to readers a moment after it has returned
 _NOT_TEXT = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
@@ -187,6 +188,31 @@ class Shelf:
                 page = position
                 break
         return LetterPage(**dict(self._page(page)), letters=found)
+
+    def letters_backward(self, wanted: Selection, before: Position | None, limit: int) -> LetterPage:
+        """As `letters`, from the last position to the first."""
+        deadline, found = time.monotonic() + STEP_S, list[ListedLetter]()
+        for partition, block in self._blocks_before(before):
+            taken = [letter for _, letter in self.read(partition, block, wanted) if letter]
+            found += map(self._listed, taken[::-1][: limit - len(found)])
+            if len(found) == limit:
+                return self._page_backward(found, Position.parse(found[-1].position))
+            if time.monotonic() > deadline:
+                return self._page_backward(found, Position(partition, block.start))
+        return self._page_backward(found, Position(0, 0))
+
+    def _blocks_before(self, before: Position | None) -> Iterator[tuple[int, range]]:
+        unwanted = self.ahead(before)
+        for partition, span in sorted(self.spans.items(), reverse=True):
+            for stop in range(
+                unwanted.get(partition, range(span.stop, 0)).start, span.start, -BACKWARD_BLOCK
+            ):
+                yield partition, range(max(span.start, stop - BACKWARD_BLOCK), stop)
+
+    def _page_backward(self, letters: list[ListedLetter], last: Position) -> LetterPage:
+        unread = self.progress(last)
+        progress = Progress(done=unread.total - unread.done, total=unread.total)
+        return LetterPage(letters=letters, cursor=str(last) if unread.done else None, progress=progress)
 
     def causes(self, wanted: Selection, after: Position | None) -> CausePage:
         tally, page = Tally(), None

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import replace
@@ -49,6 +49,13 @@ async def follow(core: Core, caller: Caller, wanted: Selection) -> AsyncIterator
                 core, caller, replace(wanted, after=page.cursor, last=None), KEEP_ALIVE_S
             )
             yield page
+
+
+async def reader(core: Core, caller: Caller) -> Callable[[Selection], AlertPage]:
+    """For many reads after one catching up. Call it in a thread."""
+    feed = _feed(core)
+    await _catch_up(core, feed)
+    return partial(_read, core, feed, caller.rights)
 
 
 async def by_id(core: Core, caller: Caller, alert_id: str) -> ListedAlert:

@@ -23,9 +23,17 @@ L = TypeVar("L", bound=ListedLetter)
 
 
 async def letters(
-    core: Core, caller: Caller, topic: str, wanted: Selection, after: Position | None, limit: int
+    core: Core,
+    caller: Caller,
+    topic: str,
+    wanted: Selection,
+    after: Position | None,
+    limit: int,
+    *,
+    reverse: bool = False,
 ) -> LetterPage:
-    page = await _at_shelf(core, caller, topic, lambda shelf: shelf.letters(wanted, after, limit))
+    read = Shelf.letters_backward if reverse else Shelf.letters
+    page = await _at_shelf(core, caller, topic, lambda shelf: read(shelf, wanted, after, limit))
     return page.model_copy(update={"letters": [_shown_letter(caller, each) for each in page.letters]})
 
 

@@ -106,7 +106,7 @@ async def subject_page(
         )
         page, more = _page(listed, limit)
         return SubjectPage(
-            subjects=[_summary(subjects, each) for each in page], next=page[-1].name if more else None
+            subjects=[summary_of(subjects, each) for each in page], next=page[-1].name if more else None
         )
 
     await core.catch_up_if_possible()
@@ -115,7 +115,7 @@ async def subject_page(
 
 async def subject(core: Core, caller: Caller, name: str) -> SubjectSummary:
     return await study(
-        core, caller, lambda it: _summary(it, it.subject(subject_named(it, name), deleted=True))
+        core, caller, lambda it: summary_of(it, it.subject(subject_named(it, name), deleted=True))
     )
 
 
@@ -171,7 +171,7 @@ async def study(core: Core, caller: Caller, query: Callable[[Subjects], T]) -> T
         return await core.study(lambda state: query(Subjects(state, rights=caller.rights)))
 
 
-def _summary(subjects: Subjects, subject: Subject) -> SubjectSummary:
+def summary_of(subjects: Subjects, subject: Subject) -> SubjectSummary:
     name = subject.name
     shown = subjects.latest(name) or subjects.version(name, subject.latest or subject.highest, deleted=True)
     latest, level = VersionSummary.of(subjects, shown), compatibility_of(subjects, name).level

@@ -5,7 +5,7 @@ import time
 
 from pydantic import Field
 
-from registry.alerts.statistics import WINDOW_MS, Minute, Statistics, StatisticsFeed, VersionInUse
+from registry.alerts.statistics import RECENT_MS, WINDOW_MS, Period, Statistics, StatisticsFeed, VersionInUse
 from registry.bindings.entities import Binding
 from registry.log.commits import Caller
 from registry.rights import Rights
@@ -23,7 +23,8 @@ class BindingStatistics(Model):
     last_checked_ms: int | None
     checked: int = Field(description="In the last hour.")
     refused: int = Field(description="In the last hour.")
-    minutes: list[Minute] = Field(description="Those of the last hour that had records, oldest first.")
+    minutes: list[Period] = Field(description="Those of the last hour that had records, oldest first.")
+    recent: list[Period] = Field(description="The same for each 10 seconds of the last 10 minutes.")
     versions: tuple[VersionInUse, ...] = Field(description="Since it was bound, the last seen first.")
 
 
@@ -54,5 +55,6 @@ def _shown(feed: StatisticsFeed, rights: Rights, binding: Binding) -> BindingSta
         checked=sum(each.checked for each in minutes),
         refused=sum(each.refused for each in minutes),
         minutes=minutes,
+        recent=[each for each in kept.recent if each.start_ms > time.time() * 1000 - RECENT_MS],
         versions=tuple(each for each in kept.versions if may_see(rights, "subject", each.subject)),
     )

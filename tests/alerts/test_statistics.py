@@ -40,3 +40,13 @@ def test_only_the_last_hour_and_the_last_versions_are_kept():
 
 def test_a_topic_that_is_bound_anew_starts_from_nothing():
     assert [it.version for it in fold((0, seen(1)), (1, seen(1, 2, "other"))).versions] == [2]
+
+
+def test_the_last_ten_minutes_are_also_kept_by_ten_seconds():
+    findings = [finding(cause(), checked=4, time_ms=at_s * 1000) for at_s in (5, 21, 29, 30, 612)]
+    recent = fold(*enumerate(findings)).recent
+    assert [(it.start_ms // 1000, it.checked, it.refused) for it in recent] == [
+        (20, 8, 2),
+        (30, 4, 1),
+        (610, 4, 1),
+    ]

@@ -58,9 +58,10 @@ async def list_dead_letters(
     wanted: Wanted,
     after: After,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    reverse: Annotated[bool, Query(description="From the last position to the first.")] = False,
 ) -> LetterPage:
     """By partition and offset. A page may be short, or empty, before the end."""
-    return await dead_letters.letters(core, caller, topic, wanted, after, limit)
+    return await dead_letters.letters(core, caller, topic, wanted, after, limit, reverse=reverse)
 
 
 @routes(f"GET {_LETTERS}/causes", Policy.READ)

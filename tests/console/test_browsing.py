@@ -1,0 +1,102 @@
+"""The /v1 routes that the console rests on, with no browser."""
+
+import json
+
+import pytest
+
+from registry.alerts import events
+from registry.alerts.feed import ListedAlert
+from registry.services import search
+from registry.services.open_alerts import DRIFT_TOLD_AGAIN_S, still_open
+from schemalog import Client
+from tests.alerts.making import alert
+from tests.support.access import ADMIN_TOKEN, bearer, signed_in_node, token_for
+from tests.support.schemas import record, register
+
+ADDRESS = {
+    "type": "record",
+    "name": "Address",
+    "fields": [{"name": "city", "type": "string", "doc": "Town."}],
+}
+SUBJECTS = {
+    "a/orders": record("Order", id="long", stops={"type": "array", "items": ADDRESS}),
+    "b.cities": record("City", name="string"),
+    "c-money": record("Money", cents="long"),
+    "gone": record("Gone", city="string"),
+}
+
+
+@pytest.fixture(scope="module")
+def node(tmp_path_factory):
+    with signed_in_node(tmp_path_factory.mktemp("node")) as node:
+        for name, text in SUBJECTS.items():
+            register(node.http, name, text)
+        money = [{"name": "Money", "subject": "c-money", "version": 1}]
+        register(node.http, "d-bills", record("Bill", due="Money"), references=money)
+        register(node.http, "e-escaped", json.dumps({"properties": {"größe": {}}}), schemaType="JSON")
+        node.http.delete("/subjects/gone")
+        yield node
+
+
+@pytest.mark.parametrize(
+    ("words", "within", "expected"),
+    [
+        ("CIT", "any", {"a/orders": ["stops[].city"], "b.cities": []}),
+        ("cit", "name", {"b.cities": []}),
+        ("cit", "field", {"a/orders": ["stops[].city"]}),
+        ("orders stops[].c", "any", {"a/orders": ["stops[].city"]}),
+        ("orders cents", "any", {}),
+        ("town", "any", {}),  # only in a doc
+        ("cents", "field", {"c-money": ["cents"], "d-bills": ["due.cents"]}),
+        ("GRÖSSE", "any", {"e-escaped": ["größe"]}),
+    ],
+)
+def test_search_finds_each_word_in_a_name_or_a_field(node, words, within, expected):
+    with Client(node.url, token=ADMIN_TOKEN) as client:
+        assert {it["name"]: it["fields"] for it in client.search_schemas(words, within=within)} == expected
+
+
+def test_a_slow_search_goes_on_from_readable_names_and_keeps_hidden_references_shut(node, monkeypatch):
+    monkeypatch.setattr(search, "STEP_S", -1)
+    monkeypatch.setattr(search, "AT_A_TIME", 1)
+    headers = bearer(token_for(node.http, "ann", "read subject:b*", "read subject:d*"))
+    pages, params = [], {"q": "cents"}
+    while params.get("after", "") is not None:
+        pages.append(node.http.get("/v1/search", params=params, headers=headers).json())
+        params["after"] = pages[-1]["next"]
+    assert pages == [{"subjects": [], "next": name} for name in ("b.cities", "d-bills", None)]
+
+
+def test_an_outline_nests_fields_and_has_their_docs(node):
+    fields = node.http.get("/v1/subjects/a%2Forders/versions/latest/outline").json()["fields"]
+    assert [(it["path"], it["name"], it["depth"], it["doc"]) for it in fields] == [
+        ("id", "id", 0, None),
+        ("stops", "stops", 0, None),
+        ("stops[].city", "city", 1, "Town."),
+    ]
+    assert fields[0]["type"] == "long"
+
+
+INVALID, RECOVERED, DRIFT = events.PAYLOAD_INVALID, events.PAYLOAD_RECOVERED, events.PAYLOAD_DRIFT
+TOTAL, NEW_FIELD = {"path": "total"}, {"kind": "new_field", "version": 2}
+
+
+@pytest.mark.parametrize(
+    ("told", "since", "expected"),
+    [
+        ([(INVALID, TOTAL), (INVALID, {"path": "id"}), (INVALID, TOTAL)], {}, [1, 2]),
+        ([(INVALID, TOTAL), (INVALID, {"path": "id"}), (RECOVERED, TOTAL)], {}, [1]),
+        ([(INVALID, TOTAL), (RECOVERED, TOTAL), (INVALID, TOTAL)], {}, [2]),
+        ([(INVALID, TOTAL | {"group": "acme"}), (RECOVERED, TOTAL)], {}, [0]),
+        ([(DRIFT, NEW_FIELD), (DRIFT, {"kind": "changed_type", "version": 1})], {}, [0]),
+        ([(DRIFT, NEW_FIELD)], {"now_s": DRIFT_TOLD_AGAIN_S}, []),
+        ([(DRIFT, {"kind": "new_version", "version": 2})], {}, []),
+        ([(events.BINDING_STALLED, {}), (events.BINDING_QUIET, {})], {}, [0, 1]),
+        ([(events.BINDING_STALLED, {}), (events.BINDING_QUIET, {})], {"checked_ms": 1}, []),
+    ],
+)
+def test_an_alert_is_open_until_its_cause_ends(told, since, expected):
+    made = [json.loads(alert(str(n), kind, **data)) for n, (kind, data) in enumerate(told)]
+    listed = [ListedAlert(**it | {"data": it["data"] | {"subject": "s"}}, cursor="") for it in made]
+    found = still_open(listed, [("s", 2)], **{"checked_ms": 0, "now_s": 0} | since)
+    assert sorted(int(it.id) for it in found) == expected
