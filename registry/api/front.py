@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from registry.access.principals import Identity
 from registry.api.browsers import refuse_foreign_pages
+from registry.api.console.files import is_browser, to_console
 from registry.api.credentials import Credentials
 from registry.api.doors import Door, door_of
 from registry.api.errors import HttpError, error_response
@@ -54,6 +55,8 @@ class Front:
         if scope["method"] == "HEAD" and door_of(scope["path"]) is Door.CONFLUENT:
             scope = {**scope, "method": "GET"}  # the server keeps the original, and so leaves out the body
         headers, credentials = dict(scope["headers"]), self._credentials
+        if scope["path"] == "/" and scope["method"] == "GET" and is_browser(headers.get(b"accept", b"")):
+            return await to_console()(scope, receive, send)
         try:
             refuse_foreign_pages(credentials.trust, scope, headers)
             identity = credentials.recall(headers) or await credentials.identify(scope, headers)
@@ -67,6 +70,8 @@ class Front:
             _route_on_raw_path(scope)
         except SchemalogError as error:
             refusal = error_response(error, door=door_of(scope["path"]))
+            if refusal.status_code == 401 and b"x-requested-with" in headers:
+                refusal.headers["WWW-Authenticate"] = "Bearer"  # Basic would open the browser's own dialog
             self._observe(None, refusal.status_code, time.perf_counter() - began_at)
             return await refusal(scope, receive, send)
         scope["state"]["identity"] = identity

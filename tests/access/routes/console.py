@@ -1,6 +1,6 @@
 from tests.access.routes import alerts
 from tests.access.schemas import linked_subjects
-from tests.access.walk import READER, STRANGER, Case
+from tests.access.walk import NOBODY, READER, STRANGER, Case
 from tests.alerts.making import alert, produce
 
 NEEDS_KAFKA = True
@@ -16,6 +16,8 @@ def prepare(world):
 
 
 CASES = [
+    Case("GET /ui", NOBODY, status=302),
+    Case("GET /ui/main.js", NOBODY),
     Case("GET /v1/search", STRANGER, shows="team-orders", hides="hush-money"),
     Case("GET /v1/search?limit=1&q=money", STRANGER, hides="hush-money"),
     Case("GET /v1/search?q=total&within=field", STRANGER, shows="team_total"),
