@@ -70,7 +70,17 @@ def demo(
         _stack(settings.model_copy(update={"data_dir": Path(folder)})) as stack,
     ):
         Demo(stack, topic, step, lambda text: output.say(f"   {text}")).play()
-        if sys.stdout.isatty():
+        if not sys.stdout.isatty():
+            output.say(
+                f"\nAt a terminal the demo stays up, with live traffic in the console at {stack.url}/ui/"
+            )
+            return
+        from registry.dev.shop.trade import Shop
+
+        step("A small shop keeps trading, with some bad records and some drift, for you to watch and mend")
+        shop = Shop(stack, topic)
+        shop.open()
+        with shop.trading():
             _stay_up(stack, "The demo's data goes when it stops; `schemalog dev` keeps it.")
 
 
@@ -88,6 +98,7 @@ def _stay_up(stack: "Stack", about_data: str) -> None:
     url = "" if stack.url.endswith(":8081") else f" --url {stack.url}"
     output.say(
         f"\nschemalog is up. {about_data}\n"
+        f"  Console   {stack.url}/ui/\n"
         f"  Registry  {stack.url}  (Confluent's API; ours is described at /docs)\n"
         f"  Kafka     {stack.kafka.hosts}\n"
         + ("Sign-in is on: set SCHEMALOG_TOKEN, at first to the admin token.\n" if stack.token else "")

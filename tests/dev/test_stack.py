@@ -48,6 +48,7 @@ def test_the_demo_plays_the_story_and_exits_without_a_terminal(tmp_path):
         "offset 1, total: ",
         'schemalog.payload.invalid: 1 bad record in topic "orders", value field total',
         "Fix: Give the field a default",
+        "/ui/\n",
         'schemalog.schema.changed: anonymous added version 2 to subject "orders-value"',
     ):
         assert line in ran.stdout
