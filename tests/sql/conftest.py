@@ -18,7 +18,7 @@ class Cluster:
         self.kafka, self.writer, self.follower = kafka, writer, follower
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def cluster(kafka_hosts, tmp_path_factory):
     kafka = Kafka(kafka_hosts, prefix=f"test-{uuid.uuid4().hex[:12]}")
     with ExitStack() as stack:
