@@ -1,6 +1,8 @@
 from contextlib import ExitStack
+from pathlib import Path
 from typing import NamedTuple
 
+import certifi
 import pytest
 
 from tests.support.access import signed_in_node
@@ -14,9 +16,15 @@ class Lake(NamedTuple):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def _no_cloud():
+def _no_cloud(tmp_path_factory):
+    """Lance loads every trusted certificate each time it opens a bucket, and these tests use none."""
+    end = "-----END CERTIFICATE-----\n"
+    one = tmp_path_factory.mktemp("trust") / "one.pem"
+    one.write_text(Path(certifi.where()).read_text("utf-8").partition(end)[0] + end)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("SSL_CERT_FILE", str(one))
+        patch.delenv("SSL_CERT_DIR", raising=False)
         yield
 
 

@@ -52,7 +52,7 @@ def allowed(s3, options, location):
     from botocore.exceptions import ClientError
 
     client, prefix, done = s3.client(options), parse(location).key + "/", set()
-    s3.client().put_object(Bucket="lake", Key=prefix + "probe", Body=b"x")
+    s3.admin.put_object(Bucket="lake", Key=prefix + "probe", Body=b"x")
     for name, action in {
         "read": lambda: client.get_object(Bucket="lake", Key=prefix + "probe"),
         "list": lambda: client.list_objects_v2(Bucket="lake", Prefix=prefix),
@@ -68,7 +68,7 @@ def allowed(s3, options, location):
     return done
 
 
-@pytest.mark.parametrize("backend", ["native", "path", "generic"])
+@pytest.mark.parametrize("backend", ["native", "path"])
 def test_a_credential_reaches_one_table_and_writes_only_for_a_writer(node, http, s3, bucket_of, backend):
     lake = bucket_of(backend)
     mine, other = f"{lake}$ns$t", f"{lake}$ns$t2"

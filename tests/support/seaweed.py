@@ -5,6 +5,7 @@ import json
 import secrets
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 import boto3
 from botocore.config import Config
@@ -36,8 +37,11 @@ class Seaweed:
         keys = {"aws_access_key_id": KEY_ID, "aws_secret_access_key": SECRET}
         return {"aws_endpoint": self.endpoint, "aws_region": REGION, "allow_http": "true", **keys}
 
-    def client(self, options=None):
-        options = options or self.options
+    @cached_property
+    def admin(self):
+        return self.client(self.options)
+
+    def client(self, options):
         return boto3.client(
             "s3",
             endpoint_url=self.endpoint,
@@ -49,7 +53,7 @@ class Seaweed:
         )
 
     def keys(self, prefix):
-        listed = self.client().list_objects_v2(Bucket=BUCKET, Prefix=prefix)
+        listed = self.admin.list_objects_v2(Bucket=BUCKET, Prefix=prefix)
         return [each["Key"] for each in listed.get("Contents", ())]
 
 
@@ -92,7 +96,7 @@ def seaweed(folder):
     command += [f"-{name}={port}" for name, port in ports.items()]
     command += [f"-{part}.localSocket={part}.sock" for part in ("filer", "s3")]
     server = Seaweed(f"http://{LOOPBACK}:{ports['s3.port']}")
-    child, s3 = Child(command, log_path=folder / "weed.log", cwd=folder), server.client()
+    child, s3 = Child(command, log_path=folder / "weed.log", cwd=folder), server.admin
 
     def takes_writes():
         assert child.poll() is None, child.log_tail()
