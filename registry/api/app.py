@@ -12,6 +12,7 @@ from starlette.types import ASGIApp
 
 from registry.api import health, metrics
 from registry.api.confluent import associations, schemas, server, settings, subjects
+from registry.api.console import files as console
 from registry.api.credentials import Credentials
 from registry.api.doors import door_of
 from registry.api.errors import HttpError, error_response
@@ -89,6 +90,7 @@ MODULES = (
     lance_namespaces,
     lance_tables,
     browsing,
+    console,
 )
 ROUTES = [route for module in MODULES for route in module.routes.table]
 LANCE_ROUTES = [
