@@ -7,12 +7,13 @@ with the same libraries.
 import json
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import jsonschema_rs
 import msgspec
 
-from benchmarks.speed.measure import HEADING, Comparison
+from benchmarks.speed.measure import Comparison
 from registry import formats
 from registry.formats.base import Source
 from registry.formats.providers.builtin import column
@@ -98,7 +99,7 @@ def _cpu_s(work: Callable[[], object]) -> float:
     return (time.process_time() - start) / RECORDS
 
 
-def compare_mapping(rounds: int) -> list[Comparison]:
+def compare_mapping(_: Path, rounds: int) -> list[Comparison]:
     text = column(COLUMNS, "reading").text
     schema, is_valid = (
         formats.parse(Source("JSON", text)),
@@ -112,7 +113,3 @@ def compare_mapping(rounds: int) -> list[Comparison]:
         for _ in range(rounds)
     ]
     return [Comparison("mapping, beside a hand-written loop", *zip(*costs, strict=True))]
-
-
-if __name__ == "__main__":
-    print(HEADING, *compare_mapping(rounds=15), sep="\n")

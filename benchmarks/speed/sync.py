@@ -4,7 +4,6 @@ Alone: `python -m benchmarks.speed.sync`.
 """
 
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from benchmarks.speed.measure import HEADING, Comparison, cpu_s
+from benchmarks.speed.measure import Comparison, cpu_s
 from registry.catalog import namespaces, tables
 from registry.catalog.edit import Edit
 from registry.catalog.entities import Column, Definition
@@ -71,7 +70,7 @@ class _Side:
             raise AssertionError(f"{CHANGES} changes gave {len(events)} events.")
 
 
-def compare_sync(_: object, folder: Path, rounds: int) -> list[Comparison]:
+def compare_sync(folder: Path, rounds: int) -> list[Comparison]:
     with ExitStack() as running:
         large, small = (
             running.enter_context(_side(folder / f"sync-{count}", count)) for count in (LARGE, SMALL)
@@ -121,8 +120,3 @@ def _fill(settings: Settings, count: int) -> None:
     finally:
         node.stop()
         thread.join()
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(prefix="schemalog-benchmark-") as name:
-        print(HEADING, *compare_sync(None, Path(name), rounds=5), sep="\n")
