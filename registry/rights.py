@@ -39,26 +39,31 @@ class Denied(Refusal):
     """The caller is known, and may not do this."""
 
 
+def matches(pattern: str, name: str) -> bool:
+    """Only `*` is special: it is any text."""
+    first, *rest = pattern.split("*")
+    if not rest:
+        return name == first
+    *middle, last = rest
+    start, end = len(first), len(name) - len(last)
+    if start > end or not name.startswith(first) or not name.endswith(last):
+        return False
+    for piece in middle:  # the leftmost place always serves, so nothing is tried twice
+        if (start := name.find(piece, start, end)) < 0:
+            return False
+        start += len(piece)
+    return True
+
+
 class Permission(NamedTuple):
-    """A privilege on every name that a pattern matches. Only `*` is special: it is any text."""
+    """A privilege on every name that a pattern matches."""
 
     privilege: Privilege
     kind: Kind
     pattern: str
 
     def matches(self, name: str) -> bool:
-        first, *rest = self.pattern.split("*")
-        if not rest:
-            return name == first
-        *middle, last = rest
-        start, end = len(first), len(name) - len(last)
-        if start > end or not name.startswith(first) or not name.endswith(last):
-            return False
-        for piece in middle:  # the leftmost place always serves, so nothing is tried twice
-            if (start := name.find(piece, start, end)) < 0:
-                return False
-            start += len(piece)
-        return True
+        return matches(self.pattern, name)
 
     def matches_all_under(self, prefix: str) -> bool:
         return self.pattern.endswith("*") and self.matches(prefix)

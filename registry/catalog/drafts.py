@@ -59,7 +59,7 @@ class ColumnDraft(Draft):
     virtual: bool = False
     key: bool = Field(False, description="Adds it to the primary key, if none is given.")
     hidden: bool = Field(False, description="Ignored, so that a column can be written back as it was read.")
-    access_groups: tuple[str, ...] = Field((), description="Ignored too.")
+    access_groups: tuple[str, ...] = Field((), description="Restricts a new column. Ignored for others.")
 
 
 class TableDraft(DescribedDraft):
@@ -133,6 +133,18 @@ def applied(
     if draft.gives("primary_key"):
         after = after.model_copy(update={"primary_key": draft.primary_key})
     return _without_orphans(before, after, draft, replace=replace)
+
+
+def new_restrictions(before: Definition, draft: TableDraft) -> dict[str, tuple[str, ...]]:
+    """The groups of the columns that the draft adds, which are then never seen by others."""
+    known, given = {each.name for each in before.columns}, draft.columns
+    if isinstance(draft, TableChange):
+        known, given = known | set(draft.renamed_columns.values()), given + draft.add_columns
+    return {
+        each.name: tuple(sorted(set(each.access_groups)))
+        for each in given
+        if each.access_groups and each.name not in known
+    }
 
 
 def checked(definition: Definition) -> Definition:

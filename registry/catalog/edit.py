@@ -8,11 +8,13 @@ from registry.catalog.entities import (
     CLAIMED_BY,
     CLAIMS,
     CLOCKS,
+    COLUMN_GRANTS,
     ENTRIES,
     FOLLOWERS,
     LITTER,
     NAMESPACES,
     PARTITIONS,
+    RENAMES,
     ROUTINES,
     STATISTICS,
     VERSIONS,
@@ -92,7 +94,8 @@ class Edit(Tree):
         """Each key after those that are found through it, so that the work can stop anywhere."""
         if claim := CLAIMED_BY.get(self.state, holder_id):
             yield from (CLAIMS.key(*locations.parse(claim.location).identity), CLAIMED_BY.key(holder_id))
-        for table in (VERSIONS, PARTITIONS, STATISTICS, ROUTINES):
+        renames = () if COLUMN_GRANTS.get(self.state, holder_id) else (RENAMES,)  # they last as the grants do
+        for table in (VERSIONS, PARTITIONS, STATISTICS, ROUTINES, *renames):
             yield from (key for key, _ in self.state.scan(keys.prefix(table.kind, holder_id)))
         for holders in (ENTRIES, NAMESPACES):
             for each in holders.scan(self.state, holder_id):

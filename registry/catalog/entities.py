@@ -111,6 +111,16 @@ class TableVersion(Model):
     definition: Definition = Definition()
 
 
+class Outline(Definition):
+    """Read without the columns, which are most of the cost. No record has the alias."""
+
+    columns: tuple[Column, ...] = Field((), validation_alias="(skipped)")
+
+
+class OutlinedVersion(TableVersion):
+    definition: Outline = Outline()
+
+
 class Entry(Model):
     name: str
     id: str
@@ -169,6 +179,12 @@ class ColumnGrants(Model):
     groups: dict[str, tuple[str, ...]] = Field(default_factory=dict)
 
 
+class Renames(Model):
+    """One version's, from old names of columns to new. A later grant reaches back through them."""
+
+    names: dict[str, str]
+
+
 class Claim(Model):
     """Where a Lance table's files lie."""
 
@@ -196,9 +212,11 @@ NAMESPACES = stored.Table("namespace", Namespace)  # parent's id, name
 ENTRIES = stored.Table("table", Entry)  # namespace's id, name
 ROUTINES = stored.Table("routine", Routine)  # namespace's id, kind, name
 VERSIONS = stored.Table("table-version", TableVersion)  # table's id, version
+OUTLINES = stored.Table(VERSIONS.kind, OutlinedVersion)  # the same records
 PARTITIONS = stored.Table("partition", Partition)  # table's id, values
 STATISTICS = stored.Table("table-statistics", Statistics)  # table's id, a partition's values or nothing
 COLUMN_GRANTS = stored.Table("column-grants", ColumnGrants)  # table's id
+RENAMES = stored.Table("column-renames", Renames)  # table's id, version
 FOLLOWERS = stored.Table("follower", Followed)  # each part of the table's name
 CLOCKS = stored.Table("ddl-clock", Clock)  # kind, name; with neither, the latest of all
 CLAIMS = stored.Table("location", Claim)  # each part of the location's identity

@@ -6,17 +6,22 @@ from dataclasses import dataclass
 
 from registry.catalog import columns
 from registry.catalog.access import resource
-from registry.catalog.entities import COLUMN_GRANTS, Definition, Strings, Table
+from registry.catalog.entities import COLUMN_GRANTS, RENAMES, Definition, Strings, Table
 from registry.formats.dotted import Path, join
 from registry.rights import Denied, Privilege, Resource, Rights
 from registry.views.state import State
 
+Groups = Mapping[str, tuple[str, ...]]  # of each restricted column
+
 _LISTS_COLUMNS = re.compile(r"field|column|key|query|partition|schema|sql|sort|order|filter", re.IGNORECASE)
+_BY_POSITION = "Its format knows columns only by their position, and it has some that you may not see."
+
+UNREADABLE = "schemalog-unreadable"  # a format of our Flink jar, which fails with its option `reason`
 
 
 @dataclass(frozen=True)
 class Sight:
-    groups: Mapping[str, tuple[str, ...]]  # of each restricted column
+    groups: Groups
     hidden: frozenset[str]  # those that are left out for this caller
     is_admin: bool
 
@@ -25,8 +30,11 @@ class Sight:
         if not self.hidden:
             return definition
         gone = columns.resting_on(definition, self.hidden)
+        options = _silent_on(definition.options, gone)
+        if any(each.is_physical and each.name in gone for each in definition.columns):
+            options |= _against_misreading(options)
         update: dict[str, object] = {
-            "options": _silent_on(definition.options, gone),
+            "options": options,
             "properties": _silent_on(definition.properties, gone),
         }
         words = columns.mentioned(definition.query) | columns.mentioned(definition.expanded_query)
@@ -45,16 +53,23 @@ def groups_of(state: State, table_id: str) -> dict[str, tuple[str, ...]]:
 
 
 def sight(state: State, rights: Rights, table: Table) -> Sight:
-    return _sight(state, rights, resource(table.path), table.id)
+    """Of this version, whose columns may have been renamed since."""
+    groups = groups_of(state, table.id)
+    for later in reversed(list(RENAMES.scan(state, table.id, after=table.version)) if groups else ()):
+        groups |= {old: groups[new] for old, new in later.names.items() if new in groups}
+    return _sight(rights, resource(table.path), groups)
 
 
 def hidden_columns(state: State, rights: Rights, name: str, table_id: str) -> frozenset[str]:
-    """For what outlives a table or its name, as an alert does."""
-    return _sight(state, rights, Resource("table", name), table_id).hidden
+    """For what outlives a table or its name, as an alert does. Every name that they have had."""
+    hidden = _sight(rights, Resource("table", name), groups_of(state, table_id)).hidden
+    for each in RENAMES.scan(state, table_id, reverse=True) if hidden else ():
+        hidden |= {old for old, new in each.names.items() if new in hidden}
+    return hidden
 
 
-def _sight(state: State, rights: Rights, table: Resource, table_id: str) -> Sight:
-    groups, is_admin = groups_of(state, table_id), rights.allows(Privilege.ADMIN, table)
+def _sight(rights: Rights, table: Resource, groups: Groups) -> Sight:
+    is_admin = rights.allows(Privilege.ADMIN, table)
     hidden = (name for name, allowed in groups.items() if not is_admin and rights.groups.isdisjoint(allowed))
     return Sight(groups, frozenset(hidden), is_admin)
 
@@ -86,7 +101,9 @@ def restored(path: Path, stored: Definition, view: Sight, written: Definition) -
     }
     for name in ("options", "properties"):
         before, shown, given = (getattr(each, name) for each in (stored, seen, written))
-        if unseen := {key: value for key, value in before.items() if key not in shown}:
+        if unseen := {key: value for key, value in before.items() if shown.get(key) != value}:
+            stand_ins = {key: value for key, value in shown.items() if before.get(key) != value}
+            given = {key: value for key, value in given.items() if stand_ins.get(key) != value}
             if not unseen.keys().isdisjoint(given):
                 raise denied(path, f"change the {name} that name them")
             update[name] = given | unseen
@@ -101,9 +118,19 @@ def restored(path: Path, stored: Definition, view: Sight, written: Definition) -
     return whole
 
 
+def _against_misreading(options: Strings) -> Strings:
+    """Without one column, an engine would read its values into the next, and write broken rows."""
+    positional = ("csv",) if options.get("connector") == "filesystem" else ("csv", "avro")
+    instead: Strings = {}
+    for side in ("", "key.", "value."):
+        if options.get(f"{side}format") in positional:
+            instead |= {f"{side}format": UNREADABLE, f"{side}{UNREADABLE}.reason": _BY_POSITION}
+    return instead
+
+
 def _silent_on(strings: Strings, gone: set[str]) -> Strings:
     """Options name columns as in `fields.ssn.kind`, or as in `key.fields = id;ssn`."""
-    named = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, gone))})(?!\w)")
+    named = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, gone))})(?!\w)", re.IGNORECASE)
     return {
         name: value
         for name, value in strings.items()

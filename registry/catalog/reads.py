@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from registry.catalog.entities import (
     CATALOGS,
     CLOCKS,
+    COLUMN_GRANTS,
     DEFAULT,
     ENTRIES,
     KAFKA,
     NAMESPACES,
+    OUTLINES,
     VERSIONS,
     Catalog,
     Entry,
@@ -76,10 +78,12 @@ class Tree:
             raise TableNotFound(path)
         return self._table(path, entry, version or entry.version, self.moved_time(path[:-1]))
 
-    def tables(self, namespace: Path, after: str | None = None) -> Iterator[Table]:
+    def tables(self, namespace: Path, after: str | None = None, *, brief: bool = False) -> Iterator[Table]:
+        """`brief` leaves out the columns, unless they are needed to tell what grants hide."""
         moved_time = self.moved_time(namespace)
         for entry in ENTRIES.scan(self.state, self.namespace(namespace).id, after=after):
-            yield self._table((*namespace, entry.name), entry, entry.version, moved_time)
+            outline = brief and not COLUMN_GRANTS.get(self.state, entry.id)
+            yield self._table((*namespace, entry.name), entry, entry.version, moved_time, outline=outline)
 
     def moved_time(self, namespace: Path) -> int:
         return max(each.moved_time for each in self.lineage(namespace))
@@ -92,8 +96,10 @@ class Tree:
         built_in = _BUILT_IN_NAMESPACE if (parent.id, name) == DEFAULT_NAMESPACE else None
         return NAMESPACES.get(self.state, parent.id, name) or built_in
 
-    def _table(self, path: Path, entry: Entry, version: int, moved_time: int) -> Table:
-        if (found := VERSIONS.get(self.state, entry.id, version)) is None:
+    def _table(
+        self, path: Path, entry: Entry, version: int, moved_time: int, *, outline: bool = False
+    ) -> Table:
+        if (found := (OUTLINES if outline else VERSIONS).get(self.state, entry.id, version)) is None:
             raise TableVersionNotFound(
                 f'The table "{join(path)}" has no version {version}.', f"Its latest is {entry.version}."
             )

@@ -9,11 +9,13 @@ from registry.catalog.entities import (
     COLUMN_GRANTS,
     ENTRIES,
     PARTITIONS,
+    RENAMES,
     VERSIONS,
     ColumnGrants,
     Definition,
     Done,
     Entry,
+    Renames,
     Table,
     TableVersion,
 )
@@ -25,7 +27,7 @@ from registry.catalog.errors import (
     WrongKind,
     check_version,
 )
-from registry.catalog.hiding import groups_of
+from registry.catalog.hiding import Groups, groups_of
 from registry.formats.dotted import Path, join
 from registry.log.commits import Decision
 from registry.views.table import Model
@@ -49,31 +51,45 @@ class Expected(Model):
 ANY = Expected()
 
 
-def create(edit: Edit, path: Path, definition: Definition) -> Decision:
+def create(edit: Edit, path: Path, definition: Definition, restricted: Groups | None = None) -> Decision:
     if edit.entry(path):
         raise TableExists(path)
-    return edit.decision("table.created", save(edit, path, definition))
+    done = save(edit, path, definition)
+    if restricted:
+        edit.add(COLUMN_GRANTS.put(str(done.id), value=ColumnGrants(groups=dict(restricted))))
+    return edit.decision("table.created", done)
 
 
 def alter(
-    edit: Edit, path: Path, definition: Definition, renamed: Mapping[str, str] | None = None
+    edit: Edit,
+    path: Path,
+    definition: Definition,
+    renamed: Mapping[str, str] | None = None,
+    restricted: Groups | None = None,
 ) -> Decision:
     """A renamed column takes its grants along, or renaming it would show it to everyone."""
     before = edit.table(path)
     if definition == before.definition:
         return Decision(Done(result="unchanged", name=join(path), id=before.id, version=before.version))
     groups = groups_of(edit.state, before.id)
-    if carried := {new: groups[old] for old, new in (renamed or {}).items() if old in groups}:
+    carried = {new: groups[old] for old, new in (renamed or {}).items() if old in groups}
+    if carried := carried | dict(restricted or {}):
         edit.add(COLUMN_GRANTS.put(before.id, value=ColumnGrants(groups=groups | carried)))
+    if renamed:
+        edit.add(RENAMES.put(before.id, before.version + 1, value=Renames(names=dict(renamed))))
     if definition.kind != before.definition.kind:
         was, wanted = (each.kind.replace("_", " ") for each in (before.definition, definition))
         raise WrongKind(f'"{join(path)}" is a {was}, and cannot become a {wanted}.', "Drop it first.")
-    repartitioned = set(definition.partition_by) != set(before.definition.partition_by)
-    if repartitioned and next(PARTITIONS.paths(edit.state, before.id), None):
+    if strands_partitions(edit, before, definition):
         raise InvalidTable(
             f'"{join(path)}" has partitions, so its partition columns cannot change.', "Drop those first."
         )
     return edit.decision("table.altered", save(edit, path, definition))
+
+
+def strands_partitions(edit: Edit, before: Table, definition: Definition) -> bool:
+    repartitioned = set(definition.partition_by) != set(before.definition.partition_by)
+    return repartitioned and next(PARTITIONS.paths(edit.state, before.id), None) is not None
 
 
 def save(edit: Edit, path: Path, definition: Definition) -> Done:

@@ -82,6 +82,7 @@ class Core:
     trust: Trust = field(default_factory=Trust)
     consequences: Consequences | None = None  # what a commit does to other concepts, in that same commit
     lakes: Lakes = field(default_factory=Lakes)
+    compacted: dict[str, bool] = field(default_factory=dict)  # what Kafka last said of each topic
     closing: Future[None] = field(default_factory=Future)  # done at shutdown, to end long polls
     writes: _Limit = field(default_factory=lambda: _Limit("writes"))
     forwards: _Limit = field(default_factory=lambda: _Limit("writes for another node"))

@@ -103,12 +103,59 @@ def test_grants_go_along_with_a_rename_and_can_be_lifted(admin, user, ns):
     assert names(reader.table(name)["columns"]) == ["a", "c"]
 
 
+def test_a_grant_reaches_back_to_the_names_that_its_column_had(node, admin, user, ns):
+    start = head(node)
+    admin.create_table(name := f"{ns}.t", columns={"id": "INT", "pay": "INT"})
+    admin.alter_table(name, renamed_columns={"pay": "wage"})
+    admin.alter_table(name, renamed_columns={"wage": "salary"}, add_columns={"pay": "DATE"})
+    admin.restrict_column(name, "salary", "finance")
+    reader = user(f"read table:{name}")
+    assert [names(reader.table(name, it)["columns"]) for it in (1, 2, 3)] == [["id"], ["id"], ["id", "pay"]]
+    assert admin.table(name, 1)["columns"][1]["access_groups"] == ["finance"]
+    alert, rights = alerts_since(node, start)[1], Rights("outsider")
+    admin.drop_table(name)
+    shown = audience.redacted(rights, alert, partial(hidden_columns, node.core.replica.view, rights))
+    assert (len(alert.data.diff), list(shown.data.diff)) == (2, [])
+
+
+def test_a_column_can_be_restricted_from_its_first_version_by_an_admin(admin, user, ns):
+    salary, bonus = ({"name": it, "sql_type": "INT", "access_groups": ["hr"]} for it in ("salary", "bonus"))
+    admin.create_table(name := f"{ns}.t", columns=[{"name": "id", "sql_type": "INT"}, salary])
+    member = user(f"write table:{ns}.*", groups=["hr"])
+    with refused("denied", "admin"):
+        member.alter_table(name, add_columns=[bonus])
+    admin.alter_table(name, add_columns=[bonus])
+    assert member.replace_table(name, **as_written(member.table(name)))["result"] == "unchanged"
+    assert names(user(f"read table:{name}").table(name)["columns"]) == ["id"]
+
+
+@pytest.mark.parametrize(
+    ("connector", "option", "format", "shown"),
+    [
+        ("filesystem", "format", "csv", "schemalog-unreadable"),
+        ("kafka", "value.format", "avro", "schemalog-unreadable"),
+        ("filesystem", "format", "avro", "avro"),
+    ],
+)
+def test_a_format_that_would_misread_the_rest_is_withheld(admin, user, ns, connector, option, format, shown):
+    options = {"connector": connector, option: format}
+    admin.create_table(name := f"{ns}.t", columns={"salary": "INT", "age": "INT"}, options=options)
+    admin.restrict_column(name, "salary", "finance")
+    writer = user(f"write table:{name}")
+    assert writer.table(name)["options"][option] == shown
+    writer.replace_table(name, **as_written(writer.table(name)) | {"comment": "Mine."})
+    writer.alter_table(name, options={"more": "x"})
+    assert admin.table(name)["options"] == options | {"more": "x"}
+
+
 def test_a_view_does_not_show_a_query_that_names_one(admin, user, ns):
     admin.create_table(
         name := f"{ns}.v", kind="view", columns={"a": "INT", "pay": "INT"}, query="SELECT a, PAY FROM t"
     )
     admin.restrict_column(name, "pay", "finance")
     assert dataset(user(f"read table:{name}"), name)["view_string"] is None
+    [listed] = user(f"read table:{name}")._http.call("POST", "/api/datasets", {"db": ns})["datasets"]
+    assert listed["view_string"] is None
     assert dataset(admin, name)["view_string"] == "SELECT a, PAY FROM t"
 
 

@@ -46,6 +46,20 @@ def test_the_shape_is_okeras(node, admin, ns, unique):
     assert node.http.post("/api/datasets", content=b"[").status_code == 400
 
 
+def test_a_filter_narrows_each_list_and_get_serves_too(node, admin, ns, unique):
+    for name in ("logs", "login", "blog"):
+        admin.create_table(f"{ns}.{name}")
+    assert node.http.post("/api/databases", json={"filter": f"{unique[:-1]}*"}).json() == {"dbs": [unique]}
+    wanted = {"db": unique, "filter": "log*"}
+    for reply in (
+        node.http.post("/api/datasets", json=wanted),
+        node.http.get("/api/datasets", params=wanted),
+    ):
+        assert [each["name"] for each in reply.json()["datasets"]] == ["login", "logs"]
+    assert node.http.get(f"/api/datasets/{unique}.blog").json() == dataset(admin, f"{unique}.blog")
+    assert node.http.post("/api/datasets", json={"db": 1}).status_code == 400
+
+
 def test_every_database_has_one_name_that_leads_back_to_it(node, admin, unique):
     admin.create_catalog(unique)
     dbs = {

@@ -256,3 +256,12 @@ def test_a_table_follows_its_subject_in_the_same_commit(node, admin, ns, unique)
     admin.alter_table(name, follows=None)
     assert node.http.delete(f"/subjects/{unique}").is_success
     assert list(types(admin.table(name))) == ["id", "next", "ts"]
+
+
+def test_a_follower_keeps_a_column_that_it_has_partitions_by(node, admin, ns, unique):
+    register(node.http, unique, record(id="int", day="string"))
+    admin.create_table(name := f"{ns}.t", follows=unique, partition_by=["day"])
+    admin.create_partition(name, {"day": "1"})
+    register(node.http, unique, record(id="int"))
+    assert admin.table(name)["followed_version"] == 1
+    assert admin.drop_partition(name, {"day": "1"})["result"] == "dropped"

@@ -1,5 +1,7 @@
 import json
+from unittest.mock import patch
 
+from registry.errors import Unavailable
 from schemalog import Client
 from tests.catalog.making import dataset, names, refused, types
 from tests.support.nodes import running_node
@@ -75,5 +77,10 @@ def test_on_kafka_a_bound_topic_reads_its_valid_records_and_a_compacted_one_is_u
                 table["options"]["value.fields-include"],
             )
             assert found == ("upsert-kafka", [key], include)
+        with patch.object(node.core.admin, "topic", side_effect=Unavailable("Kafka is away.")):
+            assert client.table(table["name"]) == table
+            register(node.http, "unasked-value", record(id="int"))
+            assert node.http.get("/v1/tables/kafka.topics.unasked").status_code == 503
+        mirror.sync()
         client.remove_schema("orders", topic)
         assert [(each.action, each.name) for each in mirror.sync()] == [("dropped", event.name)]

@@ -1,3 +1,4 @@
+from typing import Any
 from urllib.parse import unquote
 
 import msgspec
@@ -23,31 +24,40 @@ class Datasets(Model):
 
 class _Wanted(msgspec.Struct):
     db: str = DEFAULT
+    filter: str | None = None
 
 
-_WANTED = {"type": "object", "properties": {"db": {"type": "string", "default": DEFAULT}}}
+def _taking(**defaults: str) -> dict[str, Any]:
+    properties = {name: {"type": "string", "default": value} for name, value in defaults.items()}
+    schema = {"type": "object", "properties": properties}
+    return {"requestBody": {"content": {"application/json": {"schema": schema}}}}
+
+
+async def _wanted(request: Request) -> _Wanted:
+    """From the query and the body, whatever its content type, which scripts often leave out."""
+    try:
+        body = msgspec.json.decode(await request.body() or b"{}", type=dict[str, Any])
+        return msgspec.convert(dict(request.query_params) | body, _Wanted)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise HttpError(400, f"The body is wrong: {error}.", 'Send {"db": NAME}.') from None
 
 
 @routes("GET /api/databases", Policy.READ)
-async def list_databases(core: TheCore, caller: TheCaller) -> Databases:
+@routes("POST /api/databases", Policy.READ, openapi_extra=_taking(filter="*"))
+async def list_databases(core: TheCore, caller: TheCaller, request: Request) -> Databases:
     """The namespaces of the catalog `default` by bare name, and others as `catalog.namespace`."""
-    return Databases(dbs=await sync.databases(core, caller))
+    return Databases(dbs=await sync.databases(core, caller, (await _wanted(request)).filter or "*"))
 
 
-@routes(
-    "POST /api/datasets",
-    Policy.READ,
-    openapi_extra={"requestBody": {"content": {"application/json": {"schema": _WANTED}}}},
-)
+@routes("GET /api/datasets", Policy.READ)
+@routes("POST /api/datasets", Policy.READ, openapi_extra=_taking(db=DEFAULT, filter="*"))
 async def list_datasets(core: TheCore, caller: TheCaller, request: Request) -> Datasets:
     """Every table and view of one database, each with a null `schema`."""
-    try:  # whatever the content type, which scripts often leave out
-        wanted = msgspec.json.decode(await request.body() or b"{}", type=_Wanted)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise HttpError(400, f"The body is wrong: {error}.", 'Send {"db": NAME}.') from None
-    return Datasets(datasets=await sync.datasets(core, caller, wanted.db))
+    wanted = await _wanted(request)
+    return Datasets(datasets=await sync.datasets(core, caller, wanted.db, wanted.filter or "*"))
 
 
+@routes("GET /api/datasets/{dataset:path}", Policy.READ)
 @routes("POST /api/datasets/{dataset:path}", Policy.READ)
 async def get_dataset(core: TheCore, caller: TheCaller, dataset: str) -> Dataset:
     """One table with its `schema`. `dataset` is `DB.NAME`, as the list's `id` has it."""

@@ -62,8 +62,10 @@ def _follow(edit: Edit, subject: str) -> None:
         logger.warning('The tables that follow "%s" stay as they are: %s', subject, error)
         return
     for path in map(dotted.split, names):
-        before = edit.table(path).definition
-        if len((after := following.at(before, latest, type)).encode()) > MAX_SCHEMA_BYTES:
+        before = edit.table(path)
+        if len((after := following.at(before.definition, latest, type)).encode()) > MAX_SCHEMA_BYTES:
             logger.warning('"%s" stays as it is: it would be too large.', dotted.join(path))
-        elif after != before:
+        elif tables.strands_partitions(edit, before, after):
+            logger.warning('"%s" stays as it is: it has partitions by a lost column.', dotted.join(path))
+        elif after != before.definition:
             tables.save(edit, path, after)

@@ -39,6 +39,10 @@ class Contents(ABC):
     async def tables(self, namespace: Path, after: str | None, limit: int) -> list[Table]:
         """In a fixed order, past the one whose last part is `after`. Fewer than `limit` only at the end."""
 
+    async def outlines(self, namespace: Path, after: str | None, limit: int) -> list[Table]:
+        """Like `tables`, for a caller that shows no columns."""
+        return await self.tables(namespace, after, limit)
+
     @abstractmethod
     async def table(self, path: Path, version: int | None = None) -> Table: ...
 

@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from registry.catalog import columns, drafts, hiding, namespaces, tables
+from registry.catalog import access, columns, drafts, hiding, namespaces, tables
 from registry.catalog.drafts import DescribedDraft, TableChange, TableDraft
 from registry.catalog.edit import Edit
 from registry.catalog.entities import (
@@ -20,6 +20,7 @@ from registry.catalog.tables import Expected
 from registry.formats.dotted import Path, join
 from registry.log.commits import Caller, Decision
 from registry.log.group import Decide
+from registry.rights import Privilege
 from registry.services.catalog import following
 from registry.services.catalog.contents import Contents
 from registry.services.catalog.providers import Provider
@@ -40,6 +41,11 @@ class LogContents(Contents):
 
     async def tables(self, namespace: Path, after: str | None, limit: int) -> list[Table]:
         return await self.core.study(lambda state: list(islice(Tree(state).tables(namespace, after), limit)))
+
+    async def outlines(self, namespace: Path, after: str | None, limit: int) -> list[Table]:
+        return await self.core.study(
+            lambda state: list(islice(Tree(state).tables(namespace, after, brief=True), limit))
+        )
 
     async def table(self, path: Path, version: int | None = None) -> Table:
         return await self.core.read(lambda state: Tree(state).table(path, version))
@@ -78,12 +84,13 @@ class LogContents(Contents):
         def prepare(state: State) -> Decide:
             blank = Definition(owner=self.caller.principal)
             definition = drafts.checked(self._drafted(state, path, blank, draft, replace=True))
+            restricted = self._restricted(path, blank, draft)
 
             def decide(state: State, now_ms: int) -> Decision:
                 edit = Edit(state, self.core.box, self.caller, now_ms)
                 if parents:
                     namespaces.make_way(edit, path[:-1])
-                return tables.create(edit, path, definition)
+                return tables.create(edit, path, definition, restricted)
 
             return decide
 
@@ -101,8 +108,13 @@ class LogContents(Contents):
             if not view.hidden.isdisjoint(change.renamed_columns.values()):
                 raise hiding.denied(path, "use their names")
             whole = hiding.restored(path, table.definition, view, written)
+            restricted = self._restricted(path, table.definition, change)
             return lambda state, now_ms: tables.alter(
-                Edit(state, self.core.box, self.caller, now_ms), path, whole, change.renamed_columns
+                Edit(state, self.core.box, self.caller, now_ms),
+                path,
+                whole,
+                change.renamed_columns,
+                restricted,
             )
 
         await lance_catalogs.require_no_link(self.core, self.caller, self.catalog, change)
@@ -113,6 +125,11 @@ class LogContents(Contents):
 
     async def drop_table(self, path: Path, expected: Expected) -> Done:
         return await commit(self.core, self.caller, lambda it: tables.drop(it, path, expected))
+
+    def _restricted(self, path: Path, before: Definition, draft: TableDraft) -> hiding.Groups:
+        if restricted := drafts.new_restrictions(before, draft):
+            self.caller.rights.require(Privilege.ADMIN, access.resource(path))
+        return restricted
 
     def _drafted(
         self, state: State, path: Path, before: Definition, draft: TableDraft, *, replace: bool

@@ -15,7 +15,7 @@ from registry.errors import SchemalogError
 from registry.formats import dotted
 from registry.formats.dotted import InvalidName, Path, join
 from registry.log.commits import Caller
-from registry.rights import Privilege, unrestricted
+from registry.rights import Privilege, matches, unrestricted
 from registry.services.catalog import tables
 from registry.services.catalog.datasets import Dataset, schema_of
 from registry.services.catalog.namespaces import below
@@ -28,11 +28,11 @@ PATIENCE_S = 3.0
 logger = logging.getLogger("schemalog.catalog")
 
 
-async def databases(core: Core, caller: Caller) -> list[str]:
+async def databases(core: Core, caller: Caller, pattern: str) -> list[str]:
     catalogs = await _catalogs(core, caller)
     ordered = sorted(catalogs, key=lambda name: (name != DEFAULT, name))
     found = await asyncio.gather(*(_all_namespaces(core, caller, name) for name in ordered))
-    return [_db(path, catalogs) for paths in found for path in paths]
+    return [name for paths in found for path in paths if matches(pattern, name := _db(path, catalogs))]
 
 
 async def _all_namespaces(core: Core, caller: Caller, catalog: str) -> list[Path]:
@@ -52,14 +52,15 @@ async def _all_namespaces(core: Core, caller: Caller, catalog: str) -> list[Path
     return [path for path in known.get(contents.catalog.id, ()) if access.may_see(caller.rights, path)]
 
 
-async def datasets(core: Core, caller: Caller, db: str) -> list[Dataset]:
+async def datasets(core: Core, caller: Caller, db: str, pattern: str) -> list[Dataset]:
     catalogs = await _catalogs(core, caller)
     readings = list(_namespaces(db, catalogs)) or [(DEFAULT, *dotted.split(db))]
     for path in (each for each in readings if access.may_see(caller.rights, each)):
         with suppress(NamespaceNotFound):
             contents, name, found = await contents_of(core, caller, path), _db(path, catalogs), []
-            async for page in tables.pages(contents, path):
-                full = page if contents.announces_changes else await tables.in_full(contents, page)
+            async for page in tables.pages(contents, path, brief=True):
+                kept = [each for each in page if matches(pattern, each.path[-1])]
+                full = kept if contents.announces_changes else await tables.in_full(contents, kept)
                 found += [Dataset.of(name, table) for table, _ in await tables.all_seen(contents, full)]
             return found
     access.require_sight(caller.rights, readings[0])

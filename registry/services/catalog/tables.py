@@ -55,12 +55,12 @@ async def all_seen(contents: Contents, found: Sequence[Table]) -> list[tuple[Tab
 
 
 async def pages(
-    contents: Contents, namespace: Path, after: str | None = None, size: int = PAGE
+    contents: Contents, namespace: Path, after: str | None = None, size: int = PAGE, *, brief: bool = False
 ) -> AsyncIterator[list[Table]]:
     """The tables that the caller may read, with nothing hidden yet."""
     may_read = readable(contents.caller.rights, "table")
     while True:
-        page = await contents.tables(namespace, after, size)
+        page = await (contents.outlines if brief else contents.tables)(namespace, after, size)
         yield [each for each in page if may_read(join(each.path))]
         if len(page) < size:
             return
@@ -97,7 +97,7 @@ async def list_tables(
     path = namespace_named(caller, namespace)
     await core.catch_up_if_possible()
     contents, found = await contents_of(core, caller, path), list[Table]()
-    async for page in pages(contents, path, after, limit + 1):
+    async for page in pages(contents, path, after, limit + 1, brief=not whole):
         found += [each for each in page if kind in (None, each.definition.kind)]
         if len(found) > limit:
             break

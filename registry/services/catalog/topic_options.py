@@ -5,6 +5,7 @@ from typing import Any
 
 from registry.catalog import columns
 from registry.catalog.entities import Column, Definition, Strings
+from registry.catalog.hiding import UNREADABLE
 from registry.formats import json_text
 from registry.formats.base import InvalidSchema
 from registry.formats.providers.base import Payload
@@ -16,7 +17,6 @@ from registry.subjects.entities import Version
 from registry.subjects.reads import Subjects
 
 KEY_PREFIX = "key_"
-UNREADABLE = "schemalog-unreadable"
 
 _FRAMED = {"AVRO": "avro-confluent", "JSON": "schemalog-json", "PROTOBUF": "schemalog-protobuf"}
 _AVRO_PRIMITIVES = {"boolean", "int", "long", "float", "double", "string", "bytes"}

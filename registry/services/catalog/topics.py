@@ -10,7 +10,7 @@ from registry.bindings.entities import BINDINGS, Admitted, Binding
 from registry.catalog.entities import KAFKA, Catalog, Definition, Namespace, Table, TableVersion
 from registry.catalog.errors import NamespaceNotFound, ReadOnly, TableNotFound, TableVersionNotFound
 from registry.catalog.reads import Tree
-from registry.errors import SetupError
+from registry.errors import SetupError, Unavailable
 from registry.formats.dotted import Path, join
 from registry.log.commits import Caller
 from registry.services.catalog import topic_options
@@ -97,7 +97,17 @@ class TopicContents(Contents):
         return Table(path, join(path), located, value.version, first.time_ms // 1000, changed_time)
 
     async def _is_compacted(self, topic: str) -> bool:
-        """Raises Unavailable if Kafka does not say: a wrong guess would give wrong answers to queries."""
+        """While Kafka is away, as it last said. If it never has, a guess could make queries wrong."""
+        known = self.core.compacted
+        if topic not in known or not self.core.replica.follower.cut_off:
+            try:
+                known[topic] = await self._ask_if_compacted(topic)
+            except Unavailable:
+                if topic not in known:
+                    raise
+        return known[topic]
+
+    async def _ask_if_compacted(self, topic: str) -> bool:
         if (admin := self.core.admin) is None:
             return False
 
