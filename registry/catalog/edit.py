@@ -94,9 +94,11 @@ class Edit(Tree):
         """Each key after those that are found through it, so that the work can stop anywhere."""
         if claim := CLAIMED_BY.get(self.state, holder_id):
             yield from (CLAIMS.key(*locations.parse(claim.location).identity), CLAIMED_BY.key(holder_id))
-        renames = () if COLUMN_GRANTS.get(self.state, holder_id) else (RENAMES,)  # they last as the grants do
-        for table in (VERSIONS, PARTITIONS, STATISTICS, ROUTINES, *renames):
-            yield from (key for key, _ in self.state.scan(keys.prefix(table.kind, holder_id)))
+        kinds = [VERSIONS.kind, PARTITIONS.kind, STATISTICS.kind, ROUTINES.kind]
+        if not COLUMN_GRANTS.get(self.state, holder_id):  # renames last as long as grants do
+            kinds.append(RENAMES.kind)
+        for kind in kinds:
+            yield from (key for key, _ in self.state.scan(keys.prefix(kind, holder_id)))
         for holders in (ENTRIES, NAMESPACES):
             for each in holders.scan(self.state, holder_id):
                 yield from self._remains(each.id)

@@ -32,7 +32,7 @@ class Sight:
         gone = columns.resting_on(definition, self.hidden)
         options = _silent_on(definition.options, gone)
         if any(each.is_physical and each.name in gone for each in definition.columns):
-            options |= _against_misreading(options)
+            options = _against_misreading(options)
         update: dict[str, object] = {
             "options": options,
             "properties": _silent_on(definition.properties, gone),
@@ -121,11 +121,11 @@ def restored(path: Path, stored: Definition, view: Sight, written: Definition) -
 def _against_misreading(options: Strings) -> Strings:
     """Without one column, an engine would read its values into the next, and write broken rows."""
     positional = ("csv",) if options.get("connector") == "filesystem" else ("csv", "avro")
-    instead: Strings = {}
     for side in ("", "key.", "value."):
-        if options.get(f"{side}format") in positional:
-            instead |= {f"{side}format": UNREADABLE, f"{side}{UNREADABLE}.reason": _BY_POSITION}
-    return instead
+        if (format := options.get(f"{side}format")) in positional:
+            options = {name: it for name, it in options.items() if not name.startswith(f"{side}{format}.")}
+            options |= {f"{side}format": UNREADABLE, f"{side}{UNREADABLE}.reason": _BY_POSITION}
+    return options
 
 
 def _silent_on(strings: Strings, gone: set[str]) -> Strings:

@@ -171,6 +171,18 @@ def test_a_user_with_one_table_queries_and_alters_it_without_its_restricted_colu
         sql("CREATE TABLE mine.staff.other (id INT)")
 
 
+def test_csv_is_not_misread_by_a_user_who_lacks_a_column(sql, server, tmp_path):
+    (tmp_path / "part.csv").write_text("90000;33")
+    sql(
+        "CREATE TABLE `default`.ages (salary INT, age INT) "
+        f"WITH ('connector'='filesystem', 'path'='{tmp_path}', 'format'='csv', 'csv.field-delimiter'=';')"
+    )
+    server.call("PUT", "/v1/tables/default.default.ages/columns/salary/groups", {"groups": ["hr"]})
+    sql(server.catalog("lacking", server.token("read table:default.default.ages")))
+    with pytest.raises(SqlError, match="knows columns only by their position"):
+        sql("SELECT age FROM lacking.`default`.ages")
+
+
 def test_a_query_of_the_past_sees_the_columns_of_that_time(sql, server):
     sql("CREATE TABLE `default`.grown (early INT) WITH ('connector'='datagen', 'number-of-rows'='1')")
     first = server.call("GET", "/v1/tables/default.default.grown/versions")["versions"][0]["time_ms"]
