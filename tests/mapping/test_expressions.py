@@ -18,13 +18,15 @@ def some_value(rng, depth=0):
 
 
 def some_expression(rng, depth):
-    path = rng.choice(["record.a", "record.b", "record.c", "record.a.b", "record['b']"])
+    path = rng.choice(["record.a", "record.b", "record.c", "record.a.b", "record['b']", "record.c[0]"])
     if depth == 0:
         return rng.choice(
             [path, path, path, rng.choice(CONSTANTS), rng.choice(["has(record.a)", "has(record.b.a)"])]
         )
     a, b, c = (some_expression(rng, rng.randrange(depth)) for _ in range(3))
-    return rng.choice([f"({a} {rng.choice(OPERATORS)} {b})"] * 6 + [f"!{a}", f"({a} ? {b} : {c})"])
+    return rng.choice(
+        [f"({a} {rng.choice(OPERATORS)} {b})"] * 6 + [f"!{a}", f"string({a})", f"({a} ? {b} : {c})"]
+    )
 
 
 def verdict(run, record):
@@ -43,7 +45,7 @@ def test_shortcuts_give_what_the_library_gives():
             expression = Expression(rng.choice(LANGUAGES), text)
         except InvalidExpression:
             continue
-        if expression.evaluate == expression.by_library:
+        if not expression.is_compiled:
             continue
         for record in (some_value(rng) for _ in range(15)):
             expected = verdict(expression.by_library, record)
@@ -55,7 +57,7 @@ def test_shortcuts_give_what_the_library_gives():
 def test_text_in_an_expression_never_becomes_python():
     text = '"); import os; ("'
     expression = Expression(LANGUAGES[0], f"record['{text}'] == '{text}'")
-    assert expression.evaluate != expression.by_library
+    assert expression.is_compiled
     assert expression.evaluate({text: text}) is True
 
 

@@ -21,6 +21,8 @@ def reading(device, celsius):
         ('<?xml version="1.0"?><r dev_id="007"><v:tempF> 32 </v:tempF></r>', "acme", reading("007", 0)),
         ("<r><dev_id>é</dev_id><tempF>50</tempF></r>".encode("utf-16"), "acme", reading("é", 10)),
         (b'\xef\xbb\xbf {"dev_id": "a", "tempF": 32}', "acme", reading("a", 0)),
+        (b'{"dev_id": "a", "tempF": 32}\0', "acme", reading("a", 0)),
+        (b'<r dev_id="a" tempF="32"/>\r\n\0', "acme", reading("a", 0)),
         ({"dev_id": "a", "tempF": -400}, "acme", "rule:plausible at $"),
         ({"tempF": 1}, "acme", "expression_failed at device"),
         ({"dev_id": 5, "tempF": 1}, "acme", "wrong_type at device"),
@@ -71,6 +73,15 @@ LOCAL = '{from: record.v, format: "%d/%m/%Y %H:%M", zone: Europe/Paris}'
         ("double", "{from: record.v, unit: µg/m³, to: mg / m**3}", {"v": 2500}, 2.5),
         ("double", "{from: record.v, unit: '%', to: ppm}", {"v": 0.5}, 5000),
         ("double", "{from: record.v, unit: kWh, to: MJ}", {"v": 1}, 3.6),
+        ("double", "{from: record.v, unit: rpm, to: Hz}", {"v": 3000}, 50),
+        ("double", "{from: record.v, unit: kHz, to: rpm}", {"v": 1}, 60_000),
+        ("double", "{from: record.v, unit: Hz, to: deg/s}", {"v": 1}, 360),
+        ("double", "{from: record.v, unit: rpm, to: rad/s, round: 4}", {"v": 60}, 6.2832),
+        ("double", "{from: record.v, unit: 1/min, to: Hz}", {"v": 120}, 2),
+        ("double", "{from: record.v, unit: kB/s, to: bit/s}", {"v": 1}, 8000),
+        ("double", "{from: record.v, unit: W/m2, to: mW/cm2}", {"v": 10}, 1),
+        ("double", "{from: record.v, unit: record.u, to: '%'}", {"v": 1, "u": "deg"}, FAILS),
+        ("double", "{from: record.v, unit: record.u, to: '%'}", {"v": 1, "u": "byte"}, FAILS),
         ("integer", "{from: record.v, unit: degF, to: degC, round: 0}", {"v": 70}, 21),
         ("integer", "{from: record.v, unit: degF, to: degC}", {"v": 70}, "wrong_type at x"),
         ("double", BY_FIELD, {"v": 212, "u": "fahrenheit"}, 100),
@@ -104,6 +115,19 @@ LOCAL = '{from: record.v, format: "%d/%m/%Y %H:%M", zone: Europe/Paris}'
         ),
         ("double", "{from: record.a.b, default: 3}", {}, 3),
         ("double", "{from: record.v, unit: K, to: degC, default: null}", {}, None),
+        ("double", "{from: record.a.b, default: 3}", {"a": None}, 3),
+        ("double", "{from: record.a.b, default: 3}", "<r><a/></r>", 3),
+        ("double", "{from: record.a.b, default: 3}", "<r><a><b/></a></r>", 3),
+        ("double", "{from: record.a.b, default: 3}", "<r><a b='1'/><a b='2'/></r>", "expression_failed at x"),
+        ("string", "{from: record.a, default: none}", {"a": ""}, ""),
+        ("double", "{from: 'record.a[1].b', default: 3}", {"a": [{"b": 1}]}, 3),
+        ("double", "{from: 'record.a[1].b', default: 3}", {"a": None}, 3),
+        ("double", "{from: 'record.a[0].b', default: 3}", {"a": {"b": 1}}, "expression_failed at x"),
+        ("double", "record.a + record.b", {"a": 1, "b": 2}, 3),
+        ("double", "record.a + record.b", "<r a='1' b='2'/>", "expression_failed at x"),
+        ("double", "record.a + record[key]", {"a": "1", "k": "2"}, "expression_failed at x"),
+        ("double", "record.a + '.' + record.b", "<r a='1' b='2'/>", 1.2),
+        ("double", "'record.a ? 1 : 0.5'", {"a": False}, 0.5),
         ("string", "{value: 1.10}", {}, "1.10"),
         ("string", "record.v + '!'", {"v": "a\0b"}, "a\0b!"),
         ("string", "key + headers.vendor", {}, "kacme"),
@@ -158,7 +182,15 @@ def test_dotted_names_nest_and_later_derived_fields_see_earlier_ones():
     mapping = mapper(text, schema)
     assert told(run(mapping, {"v": {"major": 1}, "y": 1})) == expected
     assert told(run(mapping, {"at": {"lat": 1}})) == expected
-    assert told(run(mapping, {"v": 1})) == "expression_failed at $"
+    for v in (None, 1, "x", [1]):  # another vendor's use of the same name
+        assert told(run(mapping, {"v": v, "at": {"lat": 1}})) == expected | {"v": v}
+    failing = mapper(text.replace("== 1", "> 0"), schema)
+    assert told(run(failing, {"v": {"major": "x"}})) == "expression_failed at $"
+
+
+def test_a_path_that_leaves_the_record_is_named():
+    outcome = run(one_field("double", "record.a[0].b.c"), {"a": [{"b": [1]}]})
+    assert 'record.a[0].b is a list, so it has no "c"' in outcome.reason
 
 
 @pytest.mark.parametrize(
@@ -170,6 +202,10 @@ def test_dotted_names_nest_and_later_derived_fields_see_earlier_ones():
         ("unit: degF, to: degC", "unit: dBm, to: mW", 6, "by a factor and an offset"),
         ("unit: degF", "unit: record.u, units: {F: farad}", 6, "cannot be converted"),
         ("unit: degF, to: degC", "unit: record.u, to: hot", 6, 'no unit "hot"'),
+        ("unit: degF, to: degC", "unit: rpm, to: 1/s", 6, "do not measure angles alike"),
+        ("unit: degF, to: degC", "default: warm", 6, '"default" is warm, and the schema\'s "celsius" is'),
+        ("record.celsius > 80.0", "{value: 7}", 13, '"value" is 7'),
+        ("record.dev_id", "record.dev-id", 5, 'record["temp-c"]'),
         (", to: degC", "", 6, '"unit" needs "to"'),
         ("unit: degF, to: degC", "epoch: ms", 6, "written as a timestamp"),
         ("unit: degF, to: degC", 'format: "%Y-%m-%d", to: s', 6, 'needs a "zone"'),

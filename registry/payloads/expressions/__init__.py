@@ -5,7 +5,8 @@ from registry.payloads.expressions.engine import (
     Failed,
     InvalidExpression,
     Language,
+    Misshapen,
     Missing,
 )
 
-__all__ = ["Expression", "Failed", "InvalidExpression", "Language", "Missing"]
+__all__ = ["Expression", "Failed", "InvalidExpression", "Language", "Misshapen", "Missing"]

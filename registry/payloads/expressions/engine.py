@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 from cel_expr_python import cel
 from cel_expr_python.ext import ext_bindings, ext_encoders, ext_math, ext_optional, ext_strings
 from google.protobuf.message import DecodeError
 
 from registry.errors import Refusal, SchemalogError
-from registry.payloads.expressions import functions, syntax
+from registry.payloads.expressions import functions, paths, syntax
 from registry.payloads.expressions.growth import TooLarge, check_growth
 from registry.payloads.expressions.shortcuts import DIVIDE, Code, shortcut, source_of
 from registry.payloads.expressions.values import from_cel, to_cel
@@ -19,8 +19,12 @@ MAX_EXPRESSION_CHARACTERS = 10_000
 _COMPLAINT = re.compile(r"ERROR: <input>:(-?\d+):(-?\d+): (.*)")
 _STATUS = re.compile(r"^(?:[A-Z_]+: )+(?:\w+Error: )?|\s*\[[A-Z_]+\]$")
 _ABSENT = re.compile(r'Key not found in map : "(.*)"', re.DOTALL)
+_NO_ITEM = re.compile(r"Index error: index=(\d+) size=(\d+)", re.IGNORECASE)
+_NO_HOLDER = re.compile(r"SELECT to non-message|invalid container type|not found in map : \d", re.IGNORECASE)
 # The library runs these, although its checker knows no such overload.
-_MIXED_COMPARISON = re.compile(r"overload for '_[<>=!]=?_' applied to '\((u?int|double), (u?int|double)\)'")
+_MIXED_NUMBERS = re.compile(
+    r"overload for '_(?:[<>=!]=?|\?_:)_' applied to '\((?:\w+, )?(u?int|double), (u?int|double)\)'"
+)
 
 
 class InvalidExpression(Refusal):
@@ -32,11 +36,15 @@ class Failed(SchemalogError):
 
 
 class Missing(Failed):
-    """It reads a member that the record does not have."""
+    """It reads a member or an item that the record does not have."""
 
 
-def _missing(name: str) -> NoReturn:
-    raise Missing(f'there is no "{name[:200]}"')
+class Misshapen(Failed):
+    """It reads into a value of another shape, such as a member of a list."""
+
+
+def _no_member(name: str) -> Missing:
+    return Missing(f'there is no "{name[:200]}"')
 
 
 class Language:
@@ -86,11 +94,13 @@ class Expression:
             ) from None
         except (RuntimeError, DecodeError):
             raise InvalidExpression("it nests too deeply") from None
+        self._paths = paths.paths_in(tree)
+        self.is_sum = self.gives == "dyn" and syntax.ends_in(tree, "_+_")  # of texts, it joins them
         members = {name: syntax.members_read(tree, name) for name in language.variables}
         self.reads = {name: its for name, its in members.items() if its is None or its}  # None is all
-        self.evaluate: Callable[..., Any] = (
-            shortcut(tree, language.variables, self.by_library, _missing) or self.by_library
-        )
+        compiled = shortcut(tree, language.variables, self.by_library, _no_member)
+        self.is_compiled = compiled is not None
+        self.evaluate: Callable[..., Any] = compiled or self.by_library
 
     def inline(self, code: Code, names: Sequence[str]) -> str:
         """Python that gives the value, from variables with these names. It may raise where CEL would not."""
@@ -108,9 +118,19 @@ class Expression:
         except (RuntimeError, SystemError, ValueError, OverflowError) as error:
             is_optional = isinstance(error, SystemError) or "Unimplemented type" in str(error)
             value = "an optional value needs .orValue(...)" if is_optional else str(error)
-        if absent := _ABSENT.search(str(value)):
-            _missing(absent[1])
-        raise Failed(_clause(str(value)))
+        raise self._failure(str(value), values)
+
+    def _failure(self, complaint: str, values: Sequence[Any]) -> Failed:
+        if absent := _ABSENT.search(complaint):
+            return _no_member(absent[1])
+        if short := _NO_ITEM.search(complaint):
+            return Missing(f"a list of {short[2]} has no item [{short[1]}]")
+        if _NO_HOLDER.search(complaint):
+            ends = paths.dead_ends(self._paths, dict(zip(self._language.variables, values, strict=True)))
+            unknown = paths.DeadEnd("it reads into a value that has no such members or items", False)
+            end = min(ends, key=lambda each: each.is_empty, default=unknown)
+            return (Missing if end.is_empty else Misshapen)(end.clause)
+        return Failed(_clause(complaint))
 
     def _data(self, values: Sequence[Any]) -> dict[str, Any]:
         """The library copies all that it is given, so it is given only what is read."""
@@ -131,7 +151,7 @@ def _checked_type(environment: cel.Env, text: str) -> str:
     except (RuntimeError, TypeError) as error:
         complaints = _COMPLAINT.findall(str(error))
         for _, column, cause in complaints:
-            if not _MIXED_COMPARISON.search(cause):
+            if not _MIXED_NUMBERS.search(cause):
                 cause = _clause(cause.replace(" (in container '')", ""))
                 raise InvalidExpression(f"{cause}, at its character {column}") from None
         if not complaints:

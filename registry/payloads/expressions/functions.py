@@ -50,7 +50,7 @@ def of_mappings() -> list[cel.FunctionDecl]:
 
 def _divide(dividend: Any, divisor: Any) -> float:
     if not {type(dividend), type(divisor)} <= {int, float}:
-        raise ValueError("only numbers can be divided")
+        raise ValueError("only numbers can be divided, and double(...) makes one of text")
     if not divisor:
         raise ValueError("division by zero")
     return float(dividend / divisor)

@@ -36,11 +36,23 @@ def _flag(value: Any) -> bool:
     raise _Unusual
 
 
+def _item(value: Any, index: int) -> Any:
+    if type(value) is list and 0 <= index < len(value):
+        return value[index]
+    raise _Unusual
+
+
+def _text(value: Any) -> str:
+    if type(value) is str or (type(value) is int and -EXACT < value < EXACT):
+        return str(value)
+    raise _Unusual
+
+
 class Code:
     """The values that some generated source refers to."""
 
     def __init__(self) -> None:
-        self._scope: dict[str, Any] = {"number": _number, "flag": _flag}
+        self._scope: dict[str, Any] = {"number": _number, "flag": _flag, "item": _item, "text": _text}
 
     def refer(self, value: object) -> str:
         name = f"c{len(self._scope)}"
@@ -64,15 +76,15 @@ def source_of(tree: Tree, code: Code, variables: Mapping[str, str]) -> str | Non
 def shortcut(
     tree: Tree, variables: Sequence[str], library: Callable[..., Any], missing: Callable[[str], Any]
 ) -> Callable[..., Any] | None:
-    """`missing` raises the error for a key that is not there."""
+    """`missing` gives the error for a key that is not there."""
     code, names = Code(), {name: f"v{index}" for index, name in enumerate(variables)}
     if (body := source_of(tree, code, names)) is None:
         return None
     ask = f"{code.refer(library)}({', '.join(names.values())})"
     # `&&` and `||` forgive an error on one side if the other settles the answer.
     has_logic = any(call.function in _LOGIC for call in parts(tree, "Call"))
-    on_absent = ask if has_logic else f"{code.refer(missing)}(absent.args[0])"
-    lines = [f"try: return {body}", f"except KeyError as absent: return {on_absent}"]
+    on_absent = f"return {ask}" if has_logic else f"raise {code.refer(missing)}(absent.args[0]) from None"
+    lines = [f"try: return {body}", f"except KeyError as absent: {on_absent}"]
     return code.function(list(names.values()), [*lines, f"except Exception: return {ask}"])
 
 
@@ -108,6 +120,10 @@ class _Writer:
             return f"({self.value(args[1])} if {self._flag(args[0])} else {self.value(args[2])})"
         if function == "_[_]" and args[1].constant.HasField("string"):
             return f"{self.value(args[0])}[{self.value(args[1])}]"
+        if function == "_[_]" and args[1].constant.HasField("int"):
+            return f"item({self.value(args[0])}, {self.value(args[1])})"
+        if function == "string":
+            return f"text({self.value(args[0])})"
         raise _Unusual
 
     def _equality(self, equals: str, is_same: str, args: Sequence[Tree]) -> str:

@@ -76,6 +76,13 @@ def parts(tree: Tree, kind: str) -> list[Tree]:
     return [part for part in descend(tree) if part.DESCRIPTOR.name == kind]
 
 
+def ends_in(tree: Tree, function: str) -> bool:
+    """Whether the value may come straight from this function."""
+    if tree.call.function == "_?_:_":
+        return any(ends_in(branch, function) for branch in tree.call.args[1:])
+    return bool(tree.call.function == function)
+
+
 def members_read(tree: Tree, variable: str) -> frozenset[str] | None:
     """The members that are selected from a variable, or None if it is also used whole."""
     selected = [each.field for each in parts(tree, "Select") if each.operand.name.text == variable]

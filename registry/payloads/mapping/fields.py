@@ -3,14 +3,15 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from registry.formats import yaml_text
 from registry.formats.base import InvalidSchema
 from registry.formats.types import model as t
-from registry.formats.types import walk
+from registry.formats.types import values, walk
 from registry.formats.yaml_text import Pairs, clip
-from registry.payloads.expressions import Expression, InvalidExpression, Language, Missing
+from registry.payloads.expressions import Expression, Failed, InvalidExpression, Language, Missing
 from registry.payloads.mapping import times, units
 from registry.payloads.mapping.document import FieldSpec, InvalidMapping, Text
 from registry.payloads.mapping.fitting import Fit, fitter, to_number
@@ -19,9 +20,11 @@ from registry.payloads.mapping.inputs import VARIABLES
 Get = Callable[[Any, Any, Any], Any]  # takes record, key and headers
 
 _NAMES_VARIABLE = re.compile(rf"\b({'|'.join(VARIABLES)})\b")
+_ODD_MEMBER = re.compile(r"\.(?:[\w$@-]*(?:[$@]|\w-[^\W\d]|[^\x00-\x7f])|\d|in\b)|has\([^()]*\]\)")
 _NUMERIC = ("integer", "float", "decimal")
 _TEMPORAL = ("timestamp", "date", "string")
 _OPEN = ("any", "union")
+_TEXTUAL = ("string", "binary", *_OPEN)
 _TAKERS = {  # the kinds of field that a CEL type can fill
     "bool": ("boolean",),
     **dict.fromkeys(("int", "uint", "double"), (*_NUMERIC, "duration")),
@@ -61,6 +64,8 @@ class Compiler:
             hint = ""
             if re.fullmatch(r"[\w -]+", text.text):
                 hint = f"Write record.{text.text} for a field, or {{value: {text.text}}} for the text itself."
+            elif _ODD_MEMBER.search(text.text):
+                hint = 'Read a member with an unusual name as record["temp-c"], and test "temp-c" in record.'
             elif "undeclared reference" in error.message:
                 hint = f"An expression has {', '.join(VARIABLES)}."
             cause = f"the expression {clip(text.text)} cannot be used: {error.message}."
@@ -74,6 +79,9 @@ class Compiler:
         try:
             expression, factors = self._source(spec, type), None
             get = expression.evaluate if expression else _constant(_literal(spec, "value", type))
+            wants_number = type.kind in _NUMERIC or "epoch" in spec.options
+            if expression and expression.is_sum and wants_number and "format" not in spec.options:
+                get, expression = _adding(get), expression if expression.is_compiled else None
             if unit := spec.text("unit"):
                 get, factors = self._in_unit(spec, unit, type, get)
             elif "epoch" in spec.options or "format" in spec.options:
@@ -81,7 +89,9 @@ class Compiler:
             if digits := spec.text("round"):
                 get = _then(get, _rounding(spec, digits.text, type))
             if "default" in spec.options:
-                get = _or_else(get, _literal(spec, "default", type))
+                get = _or_else(get, _suitable(spec, "default", type), keeps_empty=type.kind in _TEXTUAL)
+            if spec.options.keys() == {"value"}:
+                _suitable(spec, "value", type)
         except ValueError as error:
             raise InvalidMapping(spec.line, f"{error}.") from None
         except units.BadUnit as error:
@@ -144,6 +154,18 @@ def _literal(spec: FieldSpec, option: str, type: t.Type) -> Any:
     return yaml_text.text_of(node, f'"{option}"') if is_text else yaml_text.value_of(node)
 
 
+def _suitable(spec: FieldSpec, option: str, type: t.Type) -> Any:
+    value = _literal(spec, option, type)
+    if value is not None and type.kind in (*_NUMERIC, "boolean", "enum"):
+        fitted = fitter(type)(value)
+        try:
+            values.to_stored(type, Decimal(repr(fitted)) if isinstance(fitted, float) else fitted)
+        except ValueError:
+            cause = f'"{option}" is {clip(str(value))}, and the schema\'s "{spec.name}" is {walk.words(type)}'
+            raise ValueError(cause) from None
+    return value
+
+
 def _listed_units(spec: FieldSpec, target: str) -> dict[str, units.Factors]:
     if (node := spec.options.get("units")) is None:
         return {}
@@ -180,6 +202,17 @@ def _constant(value: Any) -> Get:
     return lambda record, key, headers: value
 
 
+def _adding(get: Get) -> Get:
+    """Else "1" + "2" would be taken for twelve."""
+
+    def added(record: Any, key: Any, headers: Any) -> Any:
+        if type(value := get(record, key, headers)) is str:
+            raise Failed("+ joins texts, and double(...) makes a number of each")
+        return value
+
+    return added
+
+
 def _then(get: Get, change: Fit) -> Get:
     def changed(record: Any, key: Any, headers: Any) -> Any:
         value = get(record, key, headers)
@@ -188,12 +221,12 @@ def _then(get: Get, change: Fit) -> Get:
     return changed
 
 
-def _or_else(get: Get, default: Any) -> Get:
+def _or_else(get: Get, default: Any, keeps_empty: bool) -> Get:
     def or_else(record: Any, key: Any, headers: Any) -> Any:
         try:
             value = get(record, key, headers)
         except Missing:
             return default
-        return default if value is None else value
+        return default if value is None or (value == "" and not keeps_empty) else value
 
     return or_else

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from registry.payloads.expressions import Expression, Missing
+from registry.payloads.expressions import Expression, Misshapen, Missing
 from registry.payloads.expressions.shortcuts import Code
 from registry.payloads.mapping.fields import Step
 from registry.payloads.mapping.plan import Plan
@@ -53,7 +53,7 @@ def _indented(lines: Sequence[str]) -> list[str]:
 def _holds(when: Expression, *values: Any) -> Any:
     try:
         return when.evaluate(*values)
-    except Missing:
+    except (Missing, Misshapen):
         return False
 
 

@@ -19,6 +19,8 @@ def read_record(data: bytes) -> Any:
     """JSON, or XML if it starts like that. Raises BadPayload."""
     if len(data) > MAX_PAYLOAD_BYTES:
         raise too_large(data, "value")
+    if data.endswith((b"}\0", b"]\0", b">\0", b"\n\0")) and data.count(0) == 1:
+        data = data[:-1]  # firmware in C often sends a string's terminator too
     if data and data[0] != 0x7B:  # "{" needs no second look
         text = data.removeprefix(BOM_UTF8)
         if text.lstrip().startswith(_XML_STARTS):

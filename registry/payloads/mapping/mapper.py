@@ -8,7 +8,7 @@ from typing import Any
 from registry.formats.base import ROOT_PATH, BadPayload
 from registry.formats.json_schema.payloads import read_json
 from registry.formats.yaml_text import clip
-from registry.payloads.expressions import Failed, Missing
+from registry.payloads.expressions import Failed, Misshapen, Missing
 from registry.payloads.faults import Refused, broken_rule
 from registry.payloads.framed import MAX_PAYLOAD_BYTES, too_large
 from registry.payloads.framing import Headers, guess_encoding
@@ -116,7 +116,7 @@ class Mapper:
                 return variant, record
             try:
                 holds = when.evaluate(record, key, headers)
-            except Missing:
+            except (Missing, Misshapen):
                 continue
             except Failed as error:
                 if variant.module is None and type(record) is not dict:
@@ -194,11 +194,11 @@ def _no_variant(plan: Plan, data: bytes, record: Any, unreadable: BadPayload | N
     guess = guess_encoding(data)
     if unreadable and (unreadable.kind == "too_large" or (guess and guess.payload in ("json", "xml"))):
         return unreadable
-    reason = (
-        f"No variant takes this record: {', '.join(each.name for each in plan.variants[:20])} were tried."
-    )
+    reason = f"No variant takes this record (tried: {', '.join(each.name for each in plan.variants[:20])})."
     if unreadable:
         reason += " It is neither JSON nor XML."
+        if data.startswith(b"\0\0"):
+            reason += " If a registry's serializer framed it, send it to a topic that has no mapping."
     elif type(record) is dict:
         reason += f" It has {', '.join(map(clip, list(record)[:10])) or 'no members'}."
     return BadPayload(ROOT_PATH, "no_variant", reason)

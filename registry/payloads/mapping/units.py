@@ -18,7 +18,9 @@ MAX_CACHED = 1024
 
 _POWERS = str.maketrans({"²": "^2", "³": "^3", "·": "*", "℃": "°C", "℉": "°F", "º": "°"})
 _TERM = re.compile(r"\s*([*/]?)\s*((?:[^\W\d]|[°%‰])\w*|1)(?:\s*(?:\^|\*\*)\s*(-?[1-9]))?")
+_BARE_POWER = re.compile(r"(?<=[ms])(?=[23]\b)")  # as in W/m2
 _OFTEN_MEANT = {"C": "degC", "F": "degF"}
+_NOT_PLAIN = {"radian": "angles", "bit": "data"}  # pint takes each for the number 1
 _lock = threading.Lock()  # pint adds to its tables as it reads prefixes
 
 
@@ -81,10 +83,28 @@ def _factors(source: str, target: str) -> tuple[Fraction, Fraction]:
                 for n in _OFTEN_MEANT.keys() & {source, target}
             )
             raise BadUnit(f"{pair}: {_dimension(given)} is not {_dimension(wanted)}", " ".join(sorted(slips)))
+        given, wanted = _counting_turns(given, wanted), _counting_turns(wanted, given)
+        for root, what in _NOT_PLAIN.items():
+            if _power(given, root) != _power(wanted, root):
+                raise BadUnit(f"{pair}: they do not measure {what} alike")
         zero, one = (Fraction(_registry().Quantity(Fraction(x), given).to(wanted).magnitude) for x in (0, 1))
     except (PintError, TypeError, ValueError):
         raise BadUnit(f"{pair} by a factor and an offset") from None
     return zero, one - zero
+
+
+def _counting_turns(unit: Any, other: Any) -> Any:
+    """Beside an angle, a hertz is a turn a second. To pint it is a radian, so 60 rpm would be 6.28 Hz."""
+    is_hertz = [(name[-5:], power) for name, power in _names(unit).items()] == [("hertz", 1)]
+    return unit * _registry().turn if is_hertz and _power(other, "radian") == 1 else unit
+
+
+def _power(unit: Any, root: str) -> Any:
+    return _names(_registry().get_root_units(unit)[1]).get(root, 0)
+
+
+def _names(unit: Any) -> dict[str, Any]:
+    return dict(_registry().Quantity(1, unit).unit_items())
 
 
 def _linear(offset: Fraction, scale: Fraction) -> Factors:
@@ -97,7 +117,7 @@ def _linear(offset: Fraction, scale: Fraction) -> Factors:
 def _unit(text: str) -> Any:
     from pint import PintError
 
-    registry, spelled = _registry(), text.strip().translate(_POWERS)
+    registry, spelled = _registry(), _BARE_POWER.sub("^", text.strip().translate(_POWERS))
     powers: dict[str, int] = {}
     end = 0
     while (term := _TERM.match(spelled, end)) and (end or not term[1]):
