@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import pytest
 
 from registry import formats
@@ -67,6 +69,26 @@ def test_avro_logical_types_are_what_the_python_client_gives():
     )
     holds = rule("message.at < now && message.day == 1")
     assert judge("AVRO", [holds], {"at": "2020-01-01T00:00:00Z", "day": "1970-01-02"}, text) == (None, None)
+
+
+@pytest.mark.parametrize("format", ["AVRO", "PROTOBUF"])
+@pytest.mark.parametrize("amount", ["0.01", "-2.50", "12345678901234567890.01"])
+def test_a_decimal_field_keeps_every_digit(format, amount):
+    text = record(due={"type": "bytes", "logicalType": "decimal", "precision": 30, "scale": 2})
+    if format == "PROTOBUF":
+        text = """syntax = "proto3"; import "confluent/type/decimal.proto"; import "confluent/meta.proto";
+        message M { confluent.type.Decimal due = 1 [(confluent.field_meta) = {
+          params: [{key: "precision", value: "30"}, {key: "scale", value: "2"}]}]; }"""
+    bounds = {"ge": amount, "gt": amount, "lt": f"{amount.lstrip('-')}1"}
+    listed = [rule(f"decimals.{test}(message.due, decimal('{bound}'))") for test, bound in bounds.items()]
+    verdicts = [judge(format, [each], {"due": Decimal(amount)}, text) for each in listed]
+    assert verdicts == [(None, None), ("$", None), (None, None)]
+
+
+@pytest.mark.parametrize("expr", ["decimal(10) < decimal(9)", "string(decimal(1)) == ''"])
+def test_a_decimal_is_never_judged_as_text(expr):
+    path, notice = judge("AVRO", [rule(expr)])
+    assert path is None and "a decimal goes only to" in notice
 
 
 @pytest.mark.parametrize(

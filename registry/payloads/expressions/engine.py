@@ -9,7 +9,7 @@ from cel_expr_python.ext import ext_bindings, ext_encoders, ext_math, ext_option
 from google.protobuf.message import DecodeError
 
 from registry.errors import Refusal, SchemalogError
-from registry.payloads.expressions import functions, paths, syntax
+from registry.payloads.expressions import decimals, functions, paths, syntax
 from registry.payloads.expressions.growth import TooLarge, check_growth
 from registry.payloads.expressions.shortcuts import DIVIDE, Code, shortcut, source_of
 from registry.payloads.expressions.values import from_cel, to_cel
@@ -56,7 +56,9 @@ class Language:
     def __init__(self, variables: Sequence[str], *, one_number: bool, pool: Any = None) -> None:
         self.variables = variables
         self.one_number = one_number
-        added = functions.of_mappings() if one_number else functions.of_confluent()
+        added = (
+            functions.of_mappings() if one_number else [*functions.of_confluent(), *decimals.declarations()]
+        )
         self.environment = cel.NewEnv(
             descriptor_pool=pool,
             variables=dict.fromkeys(variables, cel.Type.DYN),
@@ -84,6 +86,7 @@ class Expression:
             )
             tree = self._tree = parsed.value.expr
             check_growth(tree)
+            self._uses_decimals = decimals.prepare(tree)
             for call in syntax.parts(tree, "Call") if language.one_number else ():
                 if call.function == "_/_":
                     call.function = DIVIDE
@@ -92,6 +95,8 @@ class Expression:
             raise InvalidExpression(
                 "it nests too many loops, or could build a value that is too large"
             ) from None
+        except decimals.LooseDecimal:
+            raise InvalidExpression("a decimal goes only to decimals.*, double, == and != here") from None
         except (RuntimeError, DecodeError):
             raise InvalidExpression("it nests too deeply") from None
         self._paths = paths.paths_in(tree)
@@ -139,7 +144,7 @@ class Expression:
             if name in self.reads:
                 if (members := self.reads[name]) and type(value) is dict:
                     value = {member: value[member] for member in members if member in value}
-                data[name] = to_cel(value, self._language.one_number)
+                data[name] = to_cel(value, self._language.one_number, self._uses_decimals)
         return data
 
 

@@ -19,7 +19,7 @@ _MIXED = ([_INT, _DOUBLE], [_DOUBLE, _INT])
 _LABEL = re.compile(r"(?!-)[A-Za-z0-9-]{1,63}(?<!-)")
 
 
-def _function(
+def declare(
     name: str, run: Callable[..., Any], gives: cel.Type, *takes: list[cel.Type], is_member: bool = False
 ) -> cel.FunctionDecl:
     overloads = [
@@ -31,7 +31,7 @@ def _function(
 
 def mixed_arithmetic() -> list[cel.FunctionDecl]:
     operators = {"_+_": operator.add, "_-_": operator.sub, "_*_": operator.mul, "_/_": operator.truediv}
-    return [_function(name, run, _DOUBLE, *_MIXED) for name, run in operators.items()]
+    return [declare(name, run, _DOUBLE, *_MIXED) for name, run in operators.items()]
 
 
 def of_mappings() -> list[cel.FunctionDecl]:
@@ -41,10 +41,10 @@ def of_mappings() -> list[cel.FunctionDecl]:
     tests: dict[str, Callable[[int], Any]] = {"isNaN": math.isnan, "isInf": math.isinf}
     tests["isFinite"] = math.isfinite
     return [
-        _function(DIVIDE, _divide, _DOUBLE, [anything, anything]),
-        *(_function(f"math.{name}", run, _DOUBLE, [_INT]) for name, run in whole.items()),
-        *(_function(f"math.{name}", run, _BOOL, [_INT]) for name, run in tests.items()),
-        _function("startsWith", lambda a, b: a.startswith(b), _BOOL, [data, data], is_member=True),
+        declare(DIVIDE, _divide, _DOUBLE, [anything, anything]),
+        *(declare(f"math.{name}", run, _DOUBLE, [_INT]) for name, run in whole.items()),
+        *(declare(f"math.{name}", run, _BOOL, [_INT]) for name, run in tests.items()),
+        declare("startsWith", lambda a, b: a.startswith(b), _BOOL, [data, data], is_member=True),
     ]
 
 
@@ -67,7 +67,7 @@ def of_confluent() -> list[cel.FunctionDecl]:
         "isUuid": UUID,
     }
     return [
-        _function(name, _as_test(test), _BOOL, [cel.Type.STRING], is_member=True)
+        declare(name, _as_test(test), _BOOL, [cel.Type.STRING], is_member=True)
         for name, test in tests.items()
     ]
 

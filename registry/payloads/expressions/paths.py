@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from registry.payloads.expressions.syntax import Tree, parts
 
-Path = tuple[str | int, ...]  # a variable, then members and positions
+Path = tuple[Any, ...]  # a variable, then members and positions
 
 _WORDS = {dict: "an object", list: "a list", str: "text", bytes: "bytes", bool: "a boolean"}
 

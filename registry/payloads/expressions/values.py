@@ -15,19 +15,23 @@ from registry.payloads.expressions.shortcuts import EXACT
 _EPOCH = date(1970, 1, 1)
 
 
-def to_cel(value: Any, one_number: bool) -> Any:
-    """With `one_number`, a whole number is an int however it was written."""
+def to_cel(value: Any, one_number: bool, keeps_digits: bool) -> Any:
+    """With `one_number`, a whole number is an int however it was written.
+
+    With `keeps_digits`, a decimal that no double spells is its text.
+    """
     kind = type(value)
     if kind is float:
         return int(value) if one_number and value.is_integer() and -EXACT < value < EXACT else value
     if kind is dict:
         # The library ends a text at a zero byte, so such a key could stand in for another.
         kept = (pair for pair in value.items() if not (type(pair[0]) is str and "\0" in pair[0]))
-        return {name: to_cel(held, one_number) for name, held in kept}
+        return {name: to_cel(held, one_number, keeps_digits) for name, held in kept}
     if kind is list:
-        return [to_cel(item, one_number) for item in value]
+        return [to_cel(item, one_number, keeps_digits) for item in value]
     if kind is Decimal:
-        return to_cel(float(value), one_number)
+        is_text = keeps_digits and Decimal(repr(float(value))) != value
+        return str(value) if is_text else to_cel(float(value), one_number, keeps_digits)
     convert = _CONVERSIONS.get(kind)
     return convert(value) if convert else value
 
