@@ -1,5 +1,8 @@
 """DuckDB, locked away from files, the network and its own settings."""
 
+from contextlib import closing
+from functools import lru_cache
+
 import duckdb
 
 
@@ -23,6 +26,19 @@ def locked_connection(
     connection.execute("SET enable_external_access = false")
     connection.execute("SET lock_configuration = true")
     return connection
+
+
+def planning_connection(time_zone: str = "UTC") -> duckdb.DuckDBPyConnection:
+    """Shares a database, since opening one costs more than a plan. What it registers is its own."""
+    try:
+        with closing(_shared_database(time_zone).cursor()) as probe:
+            probe.execute("SELECT 1").fetchall()
+    except duckdb.FatalException:  # an internal error in an earlier query has spoiled it
+        _shared_database.cache_clear()
+    return _shared_database(time_zone).cursor()
+
+
+_shared_database = lru_cache(maxsize=4)(locked_connection)
 
 
 def reason_of(error: duckdb.Error) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import duckdb
 
-from registry.sql.engine import locked_connection
+from registry.sql.engine import planning_connection
 from registry.sql.plan import NotRecordable
 
 # The catalog has one mark for these and for all that depends on the time zone, which a recording fixes.
@@ -72,7 +72,7 @@ def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
 
 @cache
 def _catalog() -> _Catalog:
-    with closing(locked_connection()) as connection:
+    with closing(planning_connection()) as connection:
         functions = connection.execute(
             "SELECT function_name, function_type, stability, len(parameters), macro_definition "
             "FROM duckdb_functions() WHERE function_type IN ('scalar', 'aggregate', 'macro')"

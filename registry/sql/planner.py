@@ -12,7 +12,7 @@ from registry.errors import Refusal
 from registry.formats.types.names import Names
 from registry.sql import windows
 from registry.sql.columns import Column, column_of
-from registry.sql.engine import locked_connection, reason_of
+from registry.sql.engine import planning_connection, reason_of
 from registry.sql.functions import refuse_functions, refuse_keyword
 from registry.sql.options import Options
 from registry.sql.plan import EVENT_ID, FIELDS, SOURCE, NotRecordable, Plan, Rule, Value, fields_sql
@@ -32,7 +32,7 @@ def plan_recording(query: str, columns: Sequence[Column], compacted: bool, optio
     """`columns` are the source's, with `key` set on the primary key of a table or a recording."""
     select = parse_query(query)
     try:
-        connection = locked_connection(options.time_zone)
+        connection = planning_connection(options.time_zone)
     except duckdb.Error:
         hint = "Name one as the tz database does, such as 'Europe/Berlin'."
         raise Refusal(f'There is no time zone "{options.time_zone[:50]}".', hint) from None

@@ -12,7 +12,7 @@ import pytest
 
 from registry.formats.types import model as t
 from registry.sql.encoding import RowWriter
-from registry.sql.engine import locked_connection
+from registry.sql.engine import planning_connection
 from tests.support.recordings import Bench, as_table
 
 SEEDS = range(int(os.environ.get("SCHEMALOG_TEST_SEEDS", 8)))
@@ -116,15 +116,18 @@ def test_a_recording_equals_the_answer_from_scratch(seed, tmp_path):
     live, sent = {}, 0
     with (
         Bench(tmp_path, recorded, COLUMNS, compacted=compacted, **options) as bench,
-        closing(locked_connection(zone)) as duck,
+        closing(planning_connection(zone)) as duck,
     ):
         for _ in range(2):
             for _ in range(5):
+                changes = []
                 for _ in range(rng.randrange(20)):
                     id_ = rng.randrange(25) if compacted else sent
                     live[id_] = None if compacted and rng.random() < 0.3 else rng.choice(events) | {"id": id_}
-                    bench.send(live[id_], partition=id_ % 2, key=keys[id_])
+                    changes.append((id_, live[id_]))
                     sent += 1
+                for (id_, _), value in zip(changes, bench.encoded([row for _, row in changes]), strict=True):
+                    bench.send(value, partition=id_ % 2, key=keys[id_])
                 for number in rng.choices(list(bench.lanes), k=3):
                     bench.step(number, rng.choice([1, 5, 100]), crash=rng.random() < 0.2)
                 bench.restart(rng.choice(list(bench.lanes)), lose_state=rng.random() < 0.5)

@@ -91,6 +91,7 @@ class Bench:
         self.topics = defaultdict(list)  # by name and partition
         self.source_partitions = source_partitions
         self._columns = columns
+        self._writer = RowWriter(columns, SOURCE_SCHEMA_ID)
         self._flow = Flow(self.recording)
         self._store = Store(folder)
         self._reader = FramedRows(
@@ -116,13 +117,14 @@ class Bench:
         self.schemas[len(self.schemas) + 1] = schema
         return len(self.schemas)
 
-    def send(self, *rows, partition=0, key=None):
+    def encoded(self, rows):
         """A row is a dict, the bytes of a value, or None for a tombstone."""
-        writer = RowWriter(self._columns, SOURCE_SCHEMA_ID)
-        written = iter(writer.write(as_table(self._columns, [row for row in rows if isinstance(row, dict)])))
-        self.topics["events", partition] += [
-            (key, next(written) if isinstance(row, dict) else row) for row in rows
-        ]
+        dicts = [row for row in rows if isinstance(row, dict)]
+        written = iter(self._writer.write(as_table(self._columns, dicts)) if dicts else ())
+        return [next(written) if isinstance(row, dict) else row for row in rows]
+
+    def send(self, *rows, partition=0, key=None):
+        self.topics["events", partition] += [(key, value) for value in self.encoded(rows)]
 
     def step(self, number, most=100_000, *, crash=False):
         lane = self.lanes[number]
