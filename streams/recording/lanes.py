@@ -6,6 +6,7 @@ read; a lane's number is its partition of the changelog, and for the first two o
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -14,6 +15,7 @@ import pyarrow as pa
 from registry.recordings.progress import Counts
 
 PLACE = b"place"
+RECORD_BYTES = 256  # what a record weighs beside its value: its key, and the objects that carry it
 
 Destination = Literal["rows", "failed", "late", "progress", "shuffle"]
 
@@ -62,6 +64,13 @@ class Effects:
     state: dict[bytes, bytes | None] = field(default_factory=dict)
     sent: list[Sent] = field(default_factory=list)
     settled: Counts = field(default_factory=Counts)  # what the step adds to the recording's counts
+
+    @property
+    def size(self) -> int:
+        """Without the deletes of state, whose number depends on what is due and not on the input."""
+        kept = list(filter(None, self.state.values()))
+        sent = filter(None, map(attrgetter("value"), self.sent))
+        return sum(map(len, kept)) + sum(map(len, sent)) + RECORD_BYTES * (len(kept) + len(self.sent))
 
 
 pack = msgspec.msgpack.Encoder().encode

@@ -23,6 +23,8 @@ from streams.runner import Partition
 FIRST_RETRY_S = 0.25
 LAST_RETRY_S = 15.0
 SLOW_TICK_MS = 10_000
+FIRST_SWELL = 16.0
+MEASURED_BYTES = 8 * 1024  # of input; a smaller step shows only what every step costs
 
 _CHECKPOINT = b"checkpoint"  # this worker's own; it is in no changelog
 
@@ -57,6 +59,7 @@ class Lane:
         self.lost = 0  # offsets that are passed over, and not yet counted
         self.drain = Drain()
         self.has_stepped = False
+        self.swell = FIRST_SWELL  # the size of a step's effects, for each byte of its input
         self._flow = flow
         self._stage: Reading | Deduping | Merging
         if number >= flow.first_reading_lane:
@@ -117,6 +120,8 @@ class Lane:
         else:
             effects = self._stage.step(place, values, now_ms())
         effects.state[PLACE] = msgspec.json.encode(place)
+        if (size := sum(map(len, filter(None, values)))) >= MEASURED_BYTES:
+            self.swell = max(1.0, effects.size / size)
         return effects
 
     def committed(self, effects: Effects, checkpoint: Checkpoint | None) -> None:

@@ -28,6 +28,7 @@ from streams.recording.sources import SourceReader, now_ms
 from streams.recording.store import Store
 from streams.recording.survey import MAKE_AGAIN, Obstacle, Survey
 from streams.recording.troubles import WHOLE, Troubles
+from streams.recording.upstream import Upstream
 from streams.runner import Partition
 from streams.runner.membership import Membership
 from streams.runner.reader import Reader, Run
@@ -36,8 +37,9 @@ from streams.runner.transactions import NotCommitted, Superseded, Transaction, T
 SURVEY_EVERY_S = 1.0
 TIDY_EVERY_S = 15.0
 RETRY_S = 0.5
-ROUND_BYTES = 4 * 1024 * 1024  # of input, so that a round fits its transaction's time, and memory
+ROUND_BYTES = 4 * 1024 * 1024  # of input or of effects, so a round fits its transaction's time, and memory
 MIN_ROUND_BYTES = 16 * 1024
+PREFETCH_BYTES = 2 * ROUND_BYTES
 
 _OUT_OF_RANGE = (KafkaError._AUTO_OFFSET_RESET, KafkaError.OFFSET_OUT_OF_RANGE)
 
@@ -63,7 +65,8 @@ class Task:
             self.flow = held.enter_context(closing(Flow(recording)))
             self._store = held.enter_context(closing(Store(folder)))
             self._membership = held.enter_context(closing(Membership(kafka, group)))
-            self._reader = held.enter_context(closing(Reader(kafka, group)))
+            self._reader = held.enter_context(closing(Reader(kafka, group, PREFETCH_BYTES)))
+            self._upstream = held.enter_context(closing(Upstream(kafka, admin, replica, recording)))
             self._transactions = held.enter_context(
                 closing(Transactions(kafka, admin, f"{group}.{worker_id}"))
             )
@@ -125,16 +128,19 @@ class Task:
         return where[1] + self.flow.first_reading_lane * (where[0] == self._survey.source)
 
     def _look_around(self) -> None:
-        survey, options, before = self._survey, self.flow.options, self._survey.found
+        survey, before = self._survey, self._survey.found
+        options, source = self.flow.options, self.flow.recording.source
+        reading = {where[1]: lane for where, lane in self._lanes.items() if lane.reads_source}
+        is_timed = options.grace_ms is not None or (options.dedupe and not source.compacted)
+        # Before the survey, which then knows every partition that has a record from before this time.
+        delivered_ms = self._upstream.delivered_ms() if is_timed and reading else None
         survey.renew()
         if any(info.topic_id != survey.found[name].topic_id for name, info in before.items()):
             self._halt(list(self._lanes))
         self._membership.want(survey.inputs)
-        if options.grace_ms is not None or (options.dedupe and not self.flow.recording.source.compacted):
-            reading = {where[1]: lane for where, lane in self._lanes.items() if lane.reads_source}
-            asked_at_ms = now_ms()
+        if delivered_ms is not None:
             for partition, end in survey.ends(survey.source, reading).items():
-                reading[partition].drain.saw_end(asked_at_ms, end)
+                reading[partition].drain.saw_end(delivered_ms, end)
         self._survey_at = time.monotonic() + SURVEY_EVERY_S
 
     def _start(self, due: Collection[Partition]) -> None:
@@ -233,8 +239,8 @@ class Task:
             if run.error is not None and not run.records:
                 self._unreadable(lane, run.error)
                 continue
-            run, size = self._within(where, run, room)
-            room -= size
+            run, size = self._within(where, run, int(room / lane.swell))
+            room -= int(size * lane.swell)
             moved = run.next_offset > lane.place.offset and lane.reads_source
             if run.records or moved or not lane.has_stepped:
                 steps += self._step(lane, run)

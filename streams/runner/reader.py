@@ -31,10 +31,11 @@ class Run:
 
 
 class Reader:
-    def __init__(self, kafka: Kafka, group: str) -> None:
+    def __init__(self, kafka: Kafka, group: str, prefetch_bytes: int = 64 * 1024 * 1024) -> None:
         self._reading: set[Partition] = set()
         tuning = {
             "fetch.wait.max.ms": 100,  # a partition that starts waits for the fetch before it
+            "queued.max.messages.kbytes": prefetch_bytes // 1024,
             "fetch.queue.backoff.ms": 10,
             "fetch.error.backoff.ms": 100,
             "topic.metadata.refresh.interval.ms": REFRESH_MS,

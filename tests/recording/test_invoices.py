@@ -247,6 +247,17 @@ def test_a_table_that_is_emptied_leaves_no_state(tmp_path):
         assert (bench.rows(), set(bench.state_keys())) == ([], {b"place"})
 
 
+def test_a_lane_whose_records_make_many_groups_asks_for_fewer_at_a_time(tmp_path):
+    with Bench(tmp_path, "SELECT id, count(*) FROM events GROUP BY 1", USAGE, partitions=1) as bench:
+        merging, swells = bench.lanes[0], []
+        for partitions in (1, 2):  # each group comes once, and then twice
+            for partition in range(partitions):
+                bench.send(*(used("1.00", id=f"e{n}") for n in range(300)), partition=partition)
+            bench.settle()
+            swells.append(merging.swell)
+        assert swells[0] > 5 and swells[1] == pytest.approx(swells[0] / 2, rel=0.1)
+
+
 def test_windows_can_be_cut_from_the_windows_of_another_recording(tmp_path):
     hourly = (t.Field(name="window_start", type=t.Timestamp(), key=True), t.Field(name="n", type=t.Integer()))
     query = "SELECT window_start, sum(n) FROM HOP(events, window_start, '1 day', '2 days') GROUP BY 1"

@@ -1,5 +1,6 @@
-"""Recorders as processes on a real broker. Totals are read as any client would, and must be exact."""
+"""Recorders on a real broker. Totals are read as any client would, and must be exact."""
 
+import io
 import json
 import os
 import random
@@ -13,21 +14,30 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from types import SimpleNamespace
 
+import fastavro
 import httpx
 import pytest
+from confluent_kafka import Producer
 
 from registry.dev.ports import free_port
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin
 from registry.recordings.entities import RECORDINGS
 from registry.recordings.topics import shuffle_topic, state_topic
+from registry.services.sql.freshness import status
 from schemalog import Client
-from tests.support.nodes import running_node
-from tests.support.streams import StreamsProcess, avro, create_topic, delete_topic, framed, produce
+from streams import metrics
+from streams.recording import supervisor
+from streams.recording.sources import now_ms
+from streams.validation import worker as validation
+from tests.support.nodes import running_node, settings_for
+from tests.support.streams import StreamsProcess, avro, create_topic, delete_topic, framed
 from tests.support.waiting import wait_until
 
 NEW_YEAR = datetime(2020, 1, 1, tzinfo=UTC)
 WAIT_S = 90
+HOURLY = "SELECT sum(amount) AS total FROM TUMBLE({}, used_at, INTERVAL 1 HOUR) GROUP BY window_start"
+CLOSING = "grace = '0s', idle = '1 second', partitions = 1"
 
 
 def usage_schema(scale=2):
@@ -41,6 +51,35 @@ def usage_schema(scale=2):
     return json.dumps({"type": "record", "name": "Usage", "fields": fields})
 
 
+USAGE = fastavro.parse_schema(json.loads(usage_schema()))
+
+
+class InThread:
+    """A processor that need not be killed, and so is spared the start of a process."""
+
+    def __init__(self, module, data_dir, kafka):
+        self.settings, self._run = settings_for(data_dir, kafka), module.run
+
+    def __enter__(self):
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._run, args=(self.settings, self._stop), daemon=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._stop.set()
+        self._thread.join()
+        metrics.VIEWS.clear()
+
+    @contextmanager
+    def stopped(self):
+        self.__exit__()
+        try:
+            yield
+        finally:
+            self.__enter__()
+
+
 @pytest.fixture(scope="module")
 def site(kafka_hosts, tmp_path_factory):
     """A node and a validator. Each test starts its own recorders."""
@@ -51,9 +90,9 @@ def site(kafka_hosts, tmp_path_factory):
     with (
         running_node(folder / "node", kafka) as node,
         Client(node.url) as client,
-        StreamsProcess(folder / "v", kafka),
+        InThread(validation, folder / "validator", kafka) as validator,
     ):
-        yield SimpleNamespace(kafka=kafka, admin=Admin(kafka), node=node, client=client)
+        yield SimpleNamespace(kafka=kafka, admin=Admin(kafka), node=node, client=client, validator=validator)
 
 
 class Usage:
@@ -64,10 +103,16 @@ class Usage:
         create_topic(site.kafka, self.name, partitions)
         self.schema_id = site.client.register(f"{self.name}-value", usage_schema()).id
         site.client.apply_schema(f"{self.name}-value", self.name)
+        self.connect()
 
-    def record(self, query, options="partitions = 2"):
+    def connect(self):
+        self._producer = Producer(self.site.kafka.config({"enable.idempotence": True}))
+        self._producer.list_topics(self.name, timeout=WAIT_S)
+
+    def record(self, query, options="partitions = 2", source=None):
         name = f"{self.name}_{len(self.made)}"
-        self.site.client.sql(f"CREATE RECORDING {name} WITH ({options}) AS {query.format(self.name)}")
+        query = query.format(source or self.name)
+        self.site.client.sql(f"CREATE RECORDING {name} WITH ({options}) AS {query}")
         self.made.append(name)
         with self.site.node.core.replica.read() as state:
             return RECORDINGS.get(state, name)
@@ -75,10 +120,19 @@ class Usage:
     def event(self, event_id, amount, hours=0, customer="acme", partition=0):
         used_at = NEW_YEAR + timedelta(hours=hours)
         row = {"event_id": event_id, "customer": customer, "amount": Decimal(amount), "used_at": used_at}
-        return {"value": framed(self.schema_id, avro(usage_schema(), row)), "partition": partition}
+        fastavro.schemaless_writer(datum := io.BytesIO(), USAGE, row)
+        return {"value": framed(self.schema_id, datum.getvalue()), "partition": partition}
 
     def send(self, *records):
-        produce(self.site.kafka, self.name, records)
+        for record in records:
+            self._producer.produce(self.name, **record)
+        assert self._producer.flush(WAIT_S) == 0
+
+    def status(self, recording):
+        return status(self.site.node.core, recording)
+
+    def await_watermark(self, recording, time_ms):
+        wait_until(lambda: (self.status(recording).watermark_ms or 0) > time_ms, WAIT_S)
 
     def select(self, recording, columns="*"):
         rows = self.site.client.sql(f"SELECT {columns} FROM {recording}", wait_s=WAIT_S)
@@ -97,11 +151,9 @@ def usage(site):
 
 
 @contextmanager
-def recorders(site, folder, count=1, **settings):
+def recorders(site, folder, count):
     with ExitStack() as running:
-        workers = [
-            StreamsProcess(folder / str(n), site.kafka, ["recording"], **settings) for n in range(count)
-        ]
+        workers = [StreamsProcess(folder / str(n), site.kafka, ["recording"]) for n in range(count)]
         for worker in workers:
             worker.start(wait=False)
             running.callback(lambda worker=worker: worker.child.kill())
@@ -146,7 +198,7 @@ def test_totals_are_exact_through_a_kill_a_pause_and_the_loss_of_all_state(site,
     def await_progress():
         """Past all that has been sent so far, which takes every lane."""
         sent = len(traffic.events) + traffic.retries
-        wait_until(lambda: (usage.describe(invoices, stale=True)["read"] or 0) > sent + 200, WAIT_S)
+        wait_until(lambda: usage.status(invoices).counts.read > sent + 200, WAIT_S)
 
     with recorders(site, tmp_path, 2) as (first, second):
         traffic.start()
@@ -188,31 +240,40 @@ def test_totals_are_exact_through_a_kill_a_pause_and_the_loss_of_all_state(site,
 
 @pytest.fixture(scope="class")
 def recorder(site, tmp_path_factory):
-    with recorders(site, tmp_path_factory.mktemp("recorder"), metrics_port=free_port()) as [worker]:
-        yield worker
+    with InThread(supervisor, tmp_path_factory.mktemp("recorder"), site.kafka) as running:
+        yield running
 
 
-def metrics_of(worker):
-    return httpx.get(f"http://127.0.0.1:{worker.settings.metrics_port}/metrics", trust_env=False).text
+def shown_metrics():
+    with metrics.serving("127.0.0.1", port := free_port()):
+        return httpx.get(f"http://127.0.0.1:{port}/metrics", trust_env=False).text
 
 
 class TestOneRecorder:
     def test_a_quiet_source_closes_its_last_window(self, usage, recorder):
         """Known faults 24 and 25."""
         usage.send(usage.event("a", "1.00"), usage.event("b", "2.00", hours=5))
-        query = "SELECT sum(amount) AS total FROM TUMBLE({}, used_at, INTERVAL 1 HOUR) GROUP BY window_start"
-        assert usage.select(usage.record("SELECT event_id FROM {}").name) == [("a",), ("b",)]
-        hourly = usage.record(query, "grace = '1 minute', idle = '1 second'")
+        hourly = usage.record(HOURLY, "grace = '1 minute', idle = '1 second'")
         wait_until(lambda: (usage.describe(hourly)["watermark"] or "") > "2021")
         usage.send(usage.event("c", "4.00", hours=5, partition=1))
         assert usage.select(hourly.name) == [(Decimal("1.00"),), (Decimal("2.00"),)]
         assert usage.select(f"{hourly.name}.late", "source_partition, fields::JSON ->> 'amount'") == [
             (1, "4.00")
         ]
-        assert (
-            f'schemalog_recording_records_total{{fate="late",recording="{hourly.name}"}} 1.0'
-            in metrics_of(recorder)
-        )
+        assert f'recording_records_total{{fate="late",recording="{hourly.name}"}} 1.0' in shown_metrics()
+
+    def test_a_stopped_validator_is_not_taken_for_a_quiet_source(self, site, usage, recorder):
+        table = f"{usage.name}_table"
+        site.client.sql(f"CREATE TABLE {table} (amount int, used_at timestamptz)")
+        with site.validator.stopped():
+            usage.send(usage.event("a", "1.00"))
+            hourly, clock = usage.record(HOURLY, CLOSING), usage.record(HOURLY, CLOSING, table)
+            wait_until(lambda: usage.status(hourly).frontier, WAIT_S)
+            usage.await_watermark(clock, now_ms() + 2000)
+            assert usage.status(hourly).watermark_ms is None
+        assert usage.select(hourly.name) == [(Decimal("1.00"),)]
+        usage.await_watermark(hourly, hourly.time_ms)
+        site.client.sql(f"DROP RECORDING {clock.name}; DROP TABLE {table}")
 
     def test_a_source_may_grow_and_change_its_scale(self, site, usage, recorder):
         """Known fault 27."""
@@ -223,41 +284,46 @@ class TestOneRecorder:
         coarser = site.client.register(f"{usage.name}-value", usage_schema(scale=1)).id
         site.admin.grow_topic(usage.name, 3)
         site.admin.await_topic(usage.name, 3)
+        usage.connect()
         row = {"event_id": "b", "customer": "acme", "amount": Decimal("0.5"), "used_at": NEW_YEAR}
         usage.send({"value": framed(coarser, avro(usage_schema(scale=1), row)), "partition": 2})
         assert usage.select(total.name) == [(Decimal("1.75"),)]
 
-    def test_a_recording_that_lost_its_state_says_so_and_holds_no_other_back(self, site, usage, recorder):
-        broken, sound = usage.record("SELECT count(*) FROM {}"), usage.record("SELECT count(*) FROM {}")
+    def test_a_recording_that_lost_its_state_says_so_and_holds_back_only_its_readers(
+        self, site, usage, recorder
+    ):
         usage.send(usage.event("a", "1.00"))
-        assert usage.select(broken.name) == [(1,)]
+        broken = usage.record("SELECT used_at, sum(amount) AS amount FROM {} GROUP BY 1")
+        reader, sound = usage.record(HOURLY, CLOSING, broken.name), usage.record(HOURLY, CLOSING)
+        usage.await_watermark(reader, reader.time_ms)
+        assert usage.select(reader.name) == [(Decimal("1.00"),)]
         changelog = state_topic(site.kafka, broken)
         delete_topic(site.kafka, changelog)
         wait_until(lambda: "does not exist" in (usage.describe(broken, stale=True)["trouble"] or ""))
         create_topic(site.kafka, changelog, 4)
         wait_until(lambda: "has lost state" in (usage.describe(broken, stale=True)["trouble"] or ""))
-        usage.send(usage.event("b", "1.00"))
-        assert usage.select(sound.name) == [(2,)]
-        assert site.client.sql(f"SELECT * FROM {broken.name}", stale=True) == [{"count": 1}]
-        assert f'schemalog_recording_stalled{{recording="{broken.name}"}} 1.0' in metrics_of(recorder)
+        usage.send(usage.event("b", "1.00", hours=10**6))
+        sent_ms = now_ms()
+        usage.await_watermark(sound, sent_ms + 2000)
+        assert usage.select(sound.name) == [(Decimal("1.00"),)] * 2
+        assert usage.status(reader).watermark_ms <= sent_ms
+        assert site.client.sql(f"SELECT amount FROM {broken.name}", stale=True) == [{"amount": Decimal(1)}]
+        assert f'schemalog_recording_stalled{{recording="{broken.name}"}} 1.0' in shown_metrics()
 
         state = recorder.settings.data_dir / "recording" / "state" / broken.id
         assert state.is_dir()
-        site.client.sql(f"DROP RECORDING {broken.name}")
-        wait_until(lambda: not state.exists() and broken.name not in metrics_of(recorder))
+        site.client.sql(f"DROP RECORDING {reader.name}; DROP RECORDING {broken.name}")
+        wait_until(lambda: not state.exists() and broken.name not in shown_metrics())
 
-
-def test_after_a_stop_parcels_are_purged_and_what_retention_took_is_counted(site, usage, tmp_path):
-    count = usage.record("SELECT count(*) FROM {}", "partitions = 1")
-    with recorders(site, tmp_path) as [worker]:
+    def test_after_a_stop_parcels_are_purged_and_what_retention_took_is_counted(self, site, usage, recorder):
+        count = usage.record("SELECT count(*) FROM {}", "partitions = 1")
         usage.send(usage.event("a", "1.00"))
         assert usage.select(count.name) == [(1,)]
-        worker.child.stop()
-        assert site.admin.offsets(shuffle_topic(site.kafka, count), [0], "start")[0] > 0
-        valid = count.source.topic
-        usage.send(*[usage.event("b", "1.00")] * 3)
-        wait_until(lambda: site.admin.offsets(valid, [0], "end")[0] == 6)  # with a marker after each batch
-        site.admin.delete_records(valid, {0: 4})
-        worker.start(wait=False)
+        with recorder.stopped():
+            assert site.admin.offsets(shuffle_topic(site.kafka, count), [0], "start")[0] > 0
+            valid = count.source.topic
+            usage.send(*[usage.event("b", "1.00")] * 3)
+            wait_until(lambda: site.admin.offsets(valid, [0], "end")[0] == 6)  # a marker after each batch
+            site.admin.delete_records(valid, {0: 4})
         assert usage.select(count.name) == [(2,)]
         assert usage.describe(count)["lost"] == 2
