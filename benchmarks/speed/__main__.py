@@ -1,6 +1,8 @@
 import argparse
+import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from benchmarks.speed.drift import compare_drift
@@ -34,7 +36,7 @@ def main() -> None:
         print(HEADING)
         if on_kafka := [ON_KAFKA[name] for name in chosen if name in ON_KAFKA]:
             settings = Settings(kafka=None, data_dir=folder, port=free_port(), kafka_port=free_port())
-            with running_stack(settings, lambda _: None) as stack:
+            with running_stack(settings, partial(print, file=sys.stderr)) as stack:
                 for compare in on_kafka:
                     print(*compare(stack, folder, given.rounds), sep="\n", flush=True)
         for name in chosen:
