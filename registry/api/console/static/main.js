@@ -13,7 +13,8 @@ import { sqlPage } from "./pages/sql.js";
 import { subjectPage } from "./pages/subject.js";
 import { topicPage } from "./pages/topic.js";
 import { topicsPage } from "./pages/topics.js";
-import { shell } from "./parts/shell.js";
+import { heading } from "./parts/layout.js";
+import { SECTIONS, shell } from "./parts/shell.js";
 import { empty, failure } from "./parts/states.js";
 
 // For each section: its page, and the page of one named thing in it.
@@ -52,8 +53,8 @@ async function show() {
   const page = PAGES.get(place.section)?.[place.name === null ? 0 : 1] ?? noSuchPage;
   frame.mark(place.section);
   main.ariaBusy = "true";
-  const content = await page({ ...place, ...client(signal), signal, profile, reload: show }).catch((error) =>
-    failure(error, show),
+  const content = await page({ ...place, ...client(signal), signal, profile, reload: show }).catch(
+    (error) => [place.name !== null && wayBack(place), h("div.card", failure(error, show))],
   );
   if (signal.aborted) return;
   main.ariaBusy = "false";
@@ -65,6 +66,10 @@ async function show() {
     scrollTo(0, 0);
   }
   shown = place;
+}
+
+function wayBack({ section, name }) {
+  return heading(name, { above: [SECTIONS[section], section] });
 }
 
 async function noSuchPage() {

@@ -6,7 +6,7 @@ import { refreshAges } from "../lib/format.js";
 import { go, link } from "../lib/links.js";
 import { icon } from "./icons.js";
 
-const SECTIONS = {
+export const SECTIONS = {
   overview: "Overview",
   schemas: "Schemas",
   topics: "Topics",
