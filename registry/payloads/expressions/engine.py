@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError
 
 from registry.errors import Refusal, SchemalogError
 from registry.payloads.expressions import decimals, functions, paths, syntax
-from registry.payloads.expressions.growth import TooLarge, check_growth
+from registry.payloads.expressions.growth import TooLarge, can_multiply, check_growth, check_growth_for
 from registry.payloads.expressions.shortcuts import DIVIDE, Code, shortcut, source_of
 from registry.payloads.expressions.values import from_cel, to_cel
 
@@ -99,6 +99,7 @@ class Expression:
             raise InvalidExpression("a decimal goes only to decimals.*, double, == and != here") from None
         except (RuntimeError, DecodeError):
             raise InvalidExpression("it nests too deeply") from None
+        self._can_multiply = can_multiply(tree)
         self._paths = paths.paths_in(tree)
         self.is_sum = self.gives == "dyn" and syntax.ends_in(tree, "_+_")  # of texts, it joins them
         members = {name: syntax.members_read(tree, name) for name in language.variables}
@@ -114,10 +115,15 @@ class Expression:
 
     def by_library(self, *values: Any) -> Any:
         try:
-            result = self._program.eval(data=self._data(values))
+            data = self._data(values)
+            if self._can_multiply:
+                check_growth_for(self._tree, data)
+            result = self._program.eval(data=data)
             is_error, value = result.type() == cel.Type.ERROR, result.plain_value()
             if not is_error:
                 return from_cel(value)
+        except TooLarge:
+            raise Failed("for a record this large, it could build a value that fills the memory") from None
         except RecursionError:
             raise Failed("the value nests too deeply") from None
         except (RuntimeError, SystemError, ValueError, OverflowError) as error:

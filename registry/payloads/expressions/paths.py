@@ -16,14 +16,15 @@ class DeadEnd(NamedTuple):
 
 
 def paths_in(tree: Tree) -> list[Path]:
-    return [path for part in parts(tree, "Expr") if len(path := _path(part)) > 1]
+    return [path for part in parts(tree, "Expr") if len(path := path_of(part)) > 1]
 
 
-def _path(tree: Tree) -> Path:
+def path_of(tree: Tree) -> Path:
+    """Empty for what is no plain path."""
     if tree.HasField("select"):
-        holder, last = _path(tree.select.operand), tree.select.field
+        holder, last = path_of(tree.select.operand), tree.select.field
     elif tree.call.function == "_[_]" and (index := tree.call.args[1].constant).ListFields():
-        holder, last = _path(tree.call.args[0]), index.string if index.HasField("string") else index.int
+        holder, last = path_of(tree.call.args[0]), index.string if index.HasField("string") else index.int
     else:
         return (tree.name.text,) if tree.HasField("name") else ()
     return (*holder, last) if holder else ()
