@@ -28,6 +28,7 @@ from registry.payloads.files.model import (
 from registry.payloads.framing import SchemaRef
 
 if TYPE_CHECKING:
+    from registry.formats.providers import Provided
     from registry.payloads.files.checking import Target
 
 Data = str | PathLike[str] | bytes | IO[bytes]
@@ -117,11 +118,25 @@ def _of_enabled_version(http: Http, subject: str, ref: SchemaRef) -> Schema:
     return schema
 
 
+def _provided(http: Http, provider: str, spec: str, name: str) -> "Provided":
+    from registry.formats.providers import UnknownProvider, provide
+
+    try:
+        return provide(provider, spec, name)
+    except UnknownProvider:
+        if "@" not in provider:  # as a module's name has
+            raise
+    given = http.call("POST", f"/v1/modules/{segment(provider)}/provide", {"subject": name, "spec": spec})
+    return provide(given["provider"], given["spec"], name)
+
+
 def _in_contract(http: Http, name: str | None, config: str | PathLike[str]) -> "Target":
-    """The server is asked only for references. A frame's schema id cannot be judged, so it is passed over."""
+    """The server is asked only for references and modules.
+
+    A frame's schema id cannot be judged, so it is passed over.
+    """
     from registry.client.contracts import load_contracts
     from registry.formats.labels import Label
-    from registry.formats.providers import provide
     from registry.payloads.files.checking import Target
 
     contracts = load_contracts(config)
@@ -134,7 +149,7 @@ def _in_contract(http: Http, name: str | None, config: str | PathLike[str]) -> "
         raise Refusal(f"{config} holds {held}.", "Name one of them before the file to check.")
     contract = chosen[-1]
     try:
-        provided = provide(contract.provider, contract.spec, contract.name)
+        provided = _provided(http, contract.provider, contract.spec, contract.name)
         unregistered = RegisteredSchema(
             provided.text, provided.format, "", None, None, None, contract.references
         )

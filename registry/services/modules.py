@@ -7,11 +7,14 @@ from hashlib import sha256
 from registry.errors import Refusal
 from registry.formats.providers import UnknownProvider, provider_name
 from registry.log.commits import Caller, Decision
-from registry.modules import decisions
+from registry.modules import decisions, providing
 from registry.modules.decisions import ModuleOutcome
 from registry.modules.entities import MAX_MODULE_BYTES, MODULES, Module
 from registry.payloads.wasm import InvalidModule, program
 from registry.services.core import Core
+from registry.services.naming import subject_named
+from registry.subjects import names
+from registry.subjects.reads import Subjects
 from registry.views.state import State
 from registry.views.uses import users_of
 from registry.visibility import may_see
@@ -59,6 +62,19 @@ async def delete(core: Core, caller: Caller, module: str) -> ModuleOutcome:
     return await core.commit(
         caller, ModuleOutcome, lambda state, now_ms: decisions.delete(state, caller.rights, module)
     )
+
+
+async def translate(
+    core: Core, caller: Caller, module: str, subject: str, spec: str
+) -> providing.Translation:
+    """For a client that checks files against a contract which is not registered."""
+
+    def query(state: State) -> providing.Translation:
+        _, name = names.split(subject_named(Subjects(state, rights=caller.rights), subject))
+        return providing.translate(state, module, spec, name)
+
+    await core.catch_up_if_possible()
+    return await core.study(query)
 
 
 async def listing(core: Core, caller: Caller) -> list[ListedModule]:

@@ -43,7 +43,7 @@ def test_input_and_output_stand_side_by_side(folder):
         ],
         [
             *("3", "hex:c100", ""),
-            "DEAD LETTER, no_variant at $: No variant takes this record: acme, borealis were tried. "
+            "DEAD LETTER, no_variant at $: No variant takes this record (tried: acme, borealis). "
             "It is neither JSON nor XML.",
         ],
         ['The mapping fits version 1 of "reading". Records mapped: 1. Dead letters: 2.'],
@@ -107,6 +107,10 @@ def test_a_module_turns_an_opaque_spec_into_a_schema(folder):
     assert 'It must answer {"provider"' in create("plain words").err
     assert "no schema provider" in create("x", "opaque@3").err
     assert create(json.dumps({"provider": "column", "spec": READING})).code == 0
+    (folder / "two.jsonl").write_text(f"{json.dumps(BOILING)}\n{ACME}\n")
+    assert "1 valid, 1 invalid" in run("validate --config made.yaml two.jsonl").out
+    ok("table create default.default.made --config made.yaml")
+    assert "overheated" in ok("table describe default.default.made").out
     (folder / "acme.json").write_text(ACME)
     assert (
         ok("mapping test vendors.yaml --schema made --sample acme.json --json").json["records"][0]["output"]

@@ -1,7 +1,9 @@
 from pydantic import Base64Bytes, ConfigDict, Field
 
 from registry.api.routes import Policy, Routes, TheCaller, TheCore
+from registry.formats.base import MAX_SCHEMA_BYTES
 from registry.modules.decisions import ModuleOutcome
+from registry.modules.providing import Translation
 from registry.services import modules
 from registry.services.modules import ListedModule
 from registry.views.table import Model
@@ -13,6 +15,13 @@ class ModuleRequest(Model):
     model_config = ConfigDict(extra="forbid")
 
     code: Base64Bytes = Field(description="A WebAssembly binary.")
+
+
+class SpecRequest(Model):
+    model_config = ConfigDict(extra="forbid")
+
+    subject: str = Field(description="The schema that the spec is for. It need not exist.")
+    spec: str = Field(max_length=MAX_SCHEMA_BYTES)
 
 
 class ModuleList(Model):
@@ -29,6 +38,12 @@ async def list_modules(core: TheCore, caller: TheCaller) -> ModuleList:
 async def add_module(core: TheCore, caller: TheCaller, module: str, body: ModuleRequest) -> ModuleOutcome:
     """Stores a module as NAME@VERSION. A version never changes its code."""
     return await modules.add(core, caller, module, body.code)
+
+
+@routes("POST /v1/modules/{module:name}/provide", Policy.READ)
+async def provide_schema(core: TheCore, caller: TheCaller, module: str, body: SpecRequest) -> Translation:
+    """What the module, as a schema provider, makes of a spec. Nothing is stored."""
+    return await modules.translate(core, caller, module, body.subject, body.spec)
 
 
 @routes("DELETE /v1/modules/{module:name}", Policy.ADMIN)

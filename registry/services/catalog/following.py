@@ -19,19 +19,21 @@ from registry.views.state import State
 def type_of(subjects: Subjects, version: Version) -> Type:
     """A column list says more than the JSON Schema that it is stored as."""
     if version.provider == "column":
-        return type_of_spec("column", subjects.posted_text(version), version.subject)
+        return type_of_spec(subjects.state, "column", subjects.posted_text(version), version.subject)
     return parse_stored(subjects, version).to_type()[0]
 
 
-def type_of_spec(provider: str, spec: str, name: str) -> Type:
+def type_of_spec(state: State, provider: str, spec: str, name: str) -> Type:
     from registry.formats import columns as column_lists
     from registry.formats import providers
+    from registry.modules.providing import translate
 
     if len(spec) > MAX_SCHEMA_BYTES:
         raise InvalidTable(f"The spec has more than {MAX_SCHEMA_BYTES:,} characters.")
-    if (provider := providers.provider_name(provider)) == providers.COLUMN:
-        return column_lists.to_type(spec)
-    provided = providers.provide(provider, spec, name)
+    given = translate(state, provider, spec, name)
+    if given.provider == providers.COLUMN:
+        return column_lists.to_type(given.spec)
+    provided = providers.provide(given.provider, given.spec, name)
     return formats.parse(Source(provided.format, provided.text)).to_type()[0]
 
 
@@ -60,7 +62,7 @@ def source_of(
         return None, follows
     if follows:
         raise _follows(path, follows)
-    return type_of_spec(draft.provider, draft.spec, path[-1]), None
+    return type_of_spec(state, draft.provider, draft.spec, path[-1]), None
 
 
 def check_unchanged(path: Path, before: Definition, after: Definition) -> None:

@@ -9,6 +9,7 @@ from tests.support.streams import create_topic, produce
 NEEDS_KAFKA = True
 
 MODULE = {"code": base64.b64encode(echo()).decode()}
+SPEC = '{"provider": "column", "spec": [{"name": "id", "type": "string"}]}'
 MAPPING = "variants: [{name: team_variant, module: walked@1}]"
 MAPPED = {"value": [{"subject": "team-mapped"}], "observe": True, "mapping": MAPPING}
 TRIAL = {"subject": "team-mapped", "mapping": MAPPING}
@@ -18,6 +19,7 @@ def prepare(world):
     for subject in ("team-mapped", "hush-mapped"):
         register(world.http, subject, ORDER)
     world.must("PUT", "/v1/modules/walked@1", MODULE)
+    world.must("PUT", "/v1/modules/spec@1", {"code": base64.b64encode(echo("provide")).decode()})
     for owner in ("team", "hush"):
         world.must("PUT", f"/v1/bindings/{owner}-{world.run}-mapped", MAPPED)
     create_topic(world.kafka, f"team-{world.run}-tried")
@@ -32,6 +34,7 @@ def a_module(world):
 CASES = [
     Case("GET /v1/modules", STRANGER, shows="team-$run-mapped", hides="hush-"),
     Case("PUT /v1/modules/other@1", ADMIN, MODULE),
+    Case("POST /v1/modules/spec@1/provide", READER, {"subject": "team-new", "spec": SPEC}),
     Case("DELETE /v1/modules/spare@1", ADMIN, before=a_module),
     Case("PUT /v1/bindings/team-$run-mapped", WRITER, MAPPED),
     Case("GET /v1/bindings/team-$run-mapped/mapping", READER, shows="team_variant"),
