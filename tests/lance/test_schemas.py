@@ -106,6 +106,25 @@ def test_a_changed_schema_is_one_new_version_and_new_rows_are_none(node, http, l
     assert "columns of its dataset" in refused.text
 
 
+def test_a_hidden_column_that_an_engine_renames_stays_hidden(node, http, lake_of):
+    def seen_by(token):
+        found = ok(table(http, f"{lake}$ns$t", "describe", token, load_detailed_metadata=True))
+        return [field["name"] for field in found["schema"]["fields"]]
+
+    lake = lake_of("native").name
+    dataset = written(node.url, f"{lake}$ns$t")
+    dataset.add_columns({"ssn": "id", "pay": "id"})
+    for column, group in (("ssn", "hr"), ("pay", "finance")):
+        assert http.put(
+            f"/v1/tables/{lake}.ns.t/columns/{column}/groups", json={"groups": [group]}
+        ).is_success
+    in_hr = token_for(http, "in-hr", f"read table:{lake}.*", groups=["hr"])
+    dataset.alter_columns({"path": "ssn", "name": "tax_id"}, {"path": "pay", "name": "salary"})
+    assert seen_by(in_hr) == ["id", "tax_id"]
+    dataset.add_columns({"later": "id"})
+    assert seen_by(in_hr) == ["id", "tax_id", "later"]
+
+
 def test_versions_tags_and_branches_are_described(node, http, lake_of):
     id = f"{lake_of('native').name}$ns$t"
     dataset = written(node.url, id)

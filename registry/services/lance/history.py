@@ -11,9 +11,9 @@ import httpx
 
 from registry.access.principals import NODE, Identity
 from registry.access.vouchers import fingerprint
-from registry.catalog import claims, columns, drafts, tables
+from registry.catalog import claims, columns, drafts, hiding, tables
 from registry.catalog.edit import Edit
-from registry.catalog.entities import Catalog, Definition, Done, Table
+from registry.catalog.entities import COLUMN_GRANTS, Catalog, ColumnGrants, Definition, Done, Table
 from registry.catalog.reads import Tree
 from registry.errors import SchemalogError
 from registry.formats.dotted import Path, join, split
@@ -91,12 +91,29 @@ async def _log(core: Core, catalog: Catalog, path: Path) -> Done:
         dataset = await _dataset(core, catalog, table)
 
         def decide(edit: Edit) -> Decision:
-            now = edit.table(path).definition
+            before = edit.table(path)
+            now = before.definition
             if dataset and now.location == table.definition.location:
                 now = with_schema(now, dataset.schema)
+                _carry_grants(edit, before, now)
             return tables.alter(edit, path, now)
 
         return await commit(core, own_caller(), decide)
+
+
+def _carry_grants(edit: Edit, before: Table, after: Definition) -> None:
+    """A column that comes as a restricted one goes may be that one renamed, and takes its groups."""
+    groups, gone = hiding.groups_of(edit.state, before.id), columns.lost(before.definition, after)
+    sources = [
+        (at, it) for at, it in enumerate(before.definition.columns) if it.name in gone and it.name in groups
+    ]
+    fresh, carried = columns.lost(after, before.definition) - groups.keys(), {}
+    for place, column in enumerate(after.columns):
+        if sources and column.name in fresh:
+            *_, closest = min((old.type != column.type, abs(at - place), old.name) for at, old in sources)
+            carried[column.name] = groups[closest]
+    if carried:
+        edit.add(COLUMN_GRANTS.put(before.id, value=ColumnGrants(groups=groups | carried)))
 
 
 async def _dataset(core: Core, catalog: Catalog, table: Table) -> Dataset | None:
