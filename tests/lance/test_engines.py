@@ -103,17 +103,20 @@ def test_pylance_creates_appends_reads_lists_renames_and_drops(way):
 def test_lancedb_creates_appends_reads_lists_renames_and_drops(way):
     import lancedb
 
-    db, home = lancedb.connect_namespace("rest", client_properties(way[0])), [way[1], "lancedb"]
+    db, home = lancedb.connect_namespace("rest", client_properties(way[0])), [way[1], "-lance.DB_"]
     db.create_namespace(home)
     db.create_table("old", rows(1, 2), namespace_path=home).add(rows(3))
-    db.create_table("other", rows(8), namespace_path=home)
-    db.create_table("other", rows(9), namespace_path=home, mode="overwrite")
+    odd = "-a.b_C.lance"  # as odd as LanceDB lets a name be
+    db.create_table(odd, rows(8), namespace_path=home)
+    db.create_table(odd, rows(9), namespace_path=home, mode="overwrite")
     db.rename_table("old", "new", cur_namespace_path=home, new_namespace_path=home)
     assert db.open_table("new", namespace_path=home).to_arrow() == rows(1, 2, 3)
-    assert db.open_table("other", namespace_path=home).to_arrow() == rows(9)
-    db.drop_table("other", namespace_path=home)
-    first = db.list_tables(namespace_path=home, limit=5)
-    assert (first.tables, first.page_token) == (["new"], None)
+    assert db.open_table(odd, namespace_path=home).to_arrow() == rows(9)
+    first = db.list_tables(namespace_path=home, limit=1)
+    second = db.list_tables(namespace_path=home, limit=1, page_token=first.page_token)
+    assert (first.tables, second.tables, second.page_token) == ([odd], ["new"], None)
+    db.drop_table(odd, namespace_path=home)
+    assert db.list_tables(namespace_path=home).tables == ["new"]
 
 
 def test_odd_names_are_written_read_and_listed_in_pages(way):
