@@ -2,6 +2,7 @@
 
 import asyncio
 from functools import partial
+from importlib import import_module
 
 from registry.access import grants, tokens
 from registry.access.grants import Grants
@@ -30,3 +31,6 @@ async def fill(config: Config, core: Core) -> None:
             await core.commit(own_caller(), Token, decide)
     with config.at():
         await core.commit(own_caller(), Grants, partial(grants.decide_grant, wanted=config.grants))
+    if any(settings["backend"] == "path" for _, _, settings in config.catalogs):
+        # Loading takes seconds on a busy machine, which would count against the first call's time-out.
+        await asyncio.to_thread(import_module, "lance.namespace")
