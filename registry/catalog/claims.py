@@ -6,6 +6,7 @@ Only spellings are compared here. A location that leads through a symbolic link 
 
 from collections.abc import Iterator
 
+from registry.catalog import access
 from registry.catalog.edit import Edit
 from registry.catalog.entities import CLAIMED_BY, CLAIMS, Catalog, Claim, Definition, Table
 from registry.catalog.errors import InvalidTable
@@ -13,6 +14,7 @@ from registry.catalog.hiding import sight
 from registry.catalog.reads import Tree
 from registry.catalog.secrets import plain
 from registry.formats.dotted import Path
+from registry.rights import Denied, Privilege, Rights
 from registry.storage import locations
 from registry.storage.errors import BadLocation
 from registry.storage.locations import Location
@@ -38,10 +40,21 @@ def location_of(state: State, table_id: str) -> Location | None:
     return locations.parse(claim.location) if claim else None
 
 
+def require_may_choose(rights: Rights, catalog: Catalog) -> None:
+    """No check for overlap covers a dataset that was let go, or where a remote server will put a table."""
+    settings = catalog.settings
+    is_guarded = settings.get("backend") == "rest" or settings.get("locations_from") == "catalog_writers"
+    if is_guarded and not rights.allows_all_under(Privilege.WRITE, access.under((catalog.name,))):
+        raise Denied(
+            f'Only a writer of all of the catalog "{catalog.name}" may choose a location there.',
+            "Leave the location out, or have such a writer register the table.",
+        )
+
+
 def placed(edit: Edit, path: Path, table_id: str, definition: Definition) -> Definition:
     """The definition with its location in the one spelling, and claimed. A new table gets an opaque one."""
     catalog, held = edit.catalog(path[0]), location_of(edit.state, table_id)
-    wanted = _wanted(catalog, definition, held, table_id) if is_lance(catalog, definition) else None
+    wanted = _wanted(edit, catalog, definition, held, table_id) if is_lance(catalog, definition) else None
     if held and wanted != held:
         # Or the dataset could be let go, and taken up again by a table with no column grants.
         sight(edit.state, edit.caller.rights, Table(path, table_id, definition)).require_whole(
@@ -84,7 +97,9 @@ def overlapping(state: State, location: Location) -> Iterator[Claim]:
     yield from CLAIMS.scan(state, *identity)
 
 
-def _wanted(catalog: Catalog, definition: Definition, held: Location | None, table_id: str) -> Location:
+def _wanted(
+    edit: Edit, catalog: Catalog, definition: Definition, held: Location | None, table_id: str
+) -> Location:
     root, said = root_of(catalog), (definition.location, plain(definition.properties).get("location"))
     given = {locations.parse(each, root) for each in said if each}
     if len(given) > 1:
@@ -94,6 +109,7 @@ def _wanted(catalog: Catalog, definition: Definition, held: Location | None, tab
     if held and given <= {held}:
         return held
     if given:
+        require_may_choose(edit.caller.rights, catalog)
         return locations.confined(given.pop(), root)
     if root is None:
         raise InvalidTable(

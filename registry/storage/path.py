@@ -138,6 +138,11 @@ class PathBackend:
         relative = location.below(self._root)
         if directory.is_taken(location, but=old and old.location) or f"{SUFFIX}/" in relative.lower():
             raise locations.taken(location)
+        names_a_table = "/" not in relative and relative.lower().endswith(SUFFIX)
+        if names_a_table and not table.exists and path != (relative.removesuffix(SUFFIX),):
+            raise BadLocation(
+                f"The location {location} is where a table of another name would be put.", "Choose another."
+            )
         if ".." in relative:
             raise BadLocation(
                 f'A directory\'s manifest cannot hold the location {location}, because of its "..".'

@@ -88,7 +88,7 @@ class RestBackend:
             await self._remote.call("POST table/{}/declare", path, body | {"vend_credentials": False})
             return
         async with self._placing:
-            body["location"] = await self._checked(table.location, but=path)
+            body["location"] = await self._checked(table.location, table, but=path)
             body |= {"mode": "Overwrite"} if table.replacing else {}
             await self._remote.call(
                 f"POST table/{{}}/{'register' if table.exists else 'declare'}", path, body
@@ -123,7 +123,7 @@ class RestBackend:
             if path[-1] not in names and folded(path[-1]) in map(folded, names):
                 raise BadLocation("Another table has this name in other letter case.", "Choose another.")
 
-    async def _checked(self, text: str, but: Path) -> str:
+    async def _checked(self, text: str, table: NewTable, but: Path) -> str:
         """As it goes to the remote server: resolved, and relative if it came so."""
         root = self._settings.data_root
         if root is None:
@@ -138,6 +138,8 @@ class RestBackend:
             found = await asyncio.gather(*(self._place(path) for path in tables if path != but))
             if any(other and location.overlaps(other) for other in found):
                 raise locations.taken(location)
+        if self._settings.role_arn or not location.bucket:  # else the gateway has no keys to look with
+            await self._store.run(lambda: self._store.require_fit(location, table))
         return location.uri if text.startswith("/") or ":/" in text else location.below(root)
 
     async def _all_tables(self, namespace: Path) -> AsyncIterator[list[Path]]:

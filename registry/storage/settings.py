@@ -44,6 +44,7 @@ class StorageSettings(BaseModel):
     credential_lifetime_s: int = Field(3600, ge=1, le=43_200)
     token: _Secret = None
     read_token: _Secret = None
+    locations_from: Literal["table_writers", "catalog_writers"] = "table_writers"
     top_namespace: str = Field("default", min_length=1)
     refresh_interval_s: int = Field(DEFAULT_REFRESH_S, ge=0)
     timeout_s: float = Field(MAX_TIMEOUT_S, gt=0, le=MAX_TIMEOUT_S)

@@ -55,7 +55,7 @@ class Store:
         self.settings = settings
         self._lanes = lanes
         self._aws = Aws(settings)
-        self._vendor = Vendor(settings, lambda asked: self.run(lambda: self._aws.sts.assume_role(**asked)))
+        self._vendor = Vendor(settings, lambda *asked: self.run(lambda: self._assume_role(*asked)))
 
     async def run(self, call: Callable[[], T]) -> T:
         return await self._lanes.calls.run(lambda: self._guarded(call), self.settings.timeout_s)
@@ -126,12 +126,7 @@ class Store:
 
     def require_erasable(self, location: Location) -> None:
         self.require_unmoved(location)
-        names = set(self.files(location).names(location))
-        if "_versions" not in names and not names <= _BEFORE_A_COMMIT:
-            raise BadLocation(
-                f"What lies at {location} is not a Lance dataset, so it is not deleted.",
-                "Deregister the table.",
-            )
+        self._require_only_lance(location, "it is not deleted")
 
     def require_unmoved(self, location: Location) -> None:
         if location.resolved() != location:
@@ -153,6 +148,18 @@ class Store:
 
     def scrubbed(self, text: str) -> str:
         return without([*self.settings.secrets, *self._aws.keys_in_use], _PLACE_IN_RUST.sub("", text))
+
+    def _assume_role(self, location: Location, request: dict[str, Any]) -> Any:
+        self._require_only_lance(location, "no credentials are given for it")
+        return self._aws.sts.assume_role(**request)
+
+    def _require_only_lance(self, location: Location, so: str) -> None:
+        """Through /v1 a table can be pointed at a folder of other things, such as a Parquet table's files."""
+        names = set(self.files(location).names(location))
+        if "_versions" not in names and not names <= _BEFORE_A_COMMIT:
+            raise BadLocation(
+                f"What lies at {location} is not a Lance dataset, so {so}.", "Deregister the table."
+            )
 
     def _require_reach(self, location: Location) -> None:
         if not self.reaches(location):

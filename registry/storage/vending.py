@@ -54,7 +54,7 @@ class Vendor:
     def __init__(
         self,
         settings: StorageSettings,
-        assume_role: Callable[[dict[str, Any]], Awaitable[dict[str, Any]]],
+        assume_role: Callable[[Location, dict[str, Any]], Awaitable[dict[str, Any]]],
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._settings = settings
@@ -74,7 +74,7 @@ class Vendor:
     async def _renew(self, location: Location, access: Access) -> _Vended:
         key, settings, now_s = (location, access), self._settings, self._clock()
         try:
-            given = (await self._assume_role(self._request(location, access)))["Credentials"]
+            given = (await self._assume_role(location, self._request(location, access)))["Credentials"]
         finally:
             del self._asked[key]
         life_s = min(given["Expiration"].timestamp() - now_s, settings.credential_lifetime_s)

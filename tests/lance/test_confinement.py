@@ -72,7 +72,7 @@ def test_deregister_keeps_the_data_and_frees_its_location_and_drop_deletes_it(ht
     ok(table(http, first, "register", location="data"))
 
 
-@pytest.mark.parametrize("backend", ["native", "path"])
+@pytest.mark.parametrize("backend", ["native", "path", "rest"])
 def test_a_folder_of_other_things_does_not_become_a_table(http, lake_of, backend):
     lake = lake_of(backend)
     dataset_at(lake.root / "misc/unregistered")
@@ -100,6 +100,33 @@ def test_a_location_that_later_became_a_link_is_neither_served_nor_deleted(http,
     assert [refusal(table(http, id, operation)) for operation in ("describe", "drop")] == [INVALID] * 2
     ok(table(http, id, "deregister"))
     assert victim.exists()
+
+
+def test_the_folder_that_another_table_will_get_cannot_be_taken_first(http, lake_of):
+    lake = lake_of("path")
+    for location in ("payroll.lance", "payroll.LANCE"):
+        assert refusal(table(http, f"{lake.name}$ns$payroll", "declare", location=location)) == INVALID
+    ok(table(http, f"{lake.name}$default$payroll", "declare", location="payroll.lance"))
+
+
+def test_a_dataset_that_was_let_go_can_be_kept_from_the_writers_of_other_tables(http, lake):
+    if lake.backend != "rest":  # where it always is
+        guarded = {"settings": {"locations_from": "catalog_writers"}}
+        assert http.patch(f"/v1/catalogs/{lake.name}", json=guarded).is_success
+    data, mine = dataset_at(lake.root / "left"), f"{lake.name}$ns$mine"
+    narrow = token_for(http, f"n{lake.name}", f"write table:{lake.name}.ns.*")
+    assert refusal(table(http, mine, "register", narrow, location="left")) == (403, 15)
+    assert refusal(table(http, mine, "declare", narrow, location="future")) == (403, 15)
+    ok(table(http, mine, "declare", narrow))
+    if lake.backend in ("native", "generic"):
+        assert marked(http, f"{lake.name}.ns.other", data, narrow).status_code == 403
+        changes = ({"location": str(data)}, {"comment": "mine"})
+        tries = [
+            http.patch(f"/v1/tables/{lake.name}.ns.mine", json=it, headers=bearer(narrow)) for it in changes
+        ]
+        assert [each.status_code for each in tries] == [403, 200]
+    wide = token_for(http, f"w{lake.name}", f"write table:{lake.name}.*")
+    ok(table(http, f"{lake.name}$ns$back", "register", wide, location="left"))
 
 
 def test_a_name_cannot_lead_a_remote_server_to_another_table(http, lake_of):

@@ -3,14 +3,16 @@
 import json
 import time
 import uuid
+from functools import partial
 
 import pyarrow as pa
 import pytest
 
+from registry.services.lance import config, standalone
 from registry.storage.locations import parse
-from tests.support.access import token_for
+from tests.recovery.support import restore
+from tests.support.access import signed_in_node, token_for
 from tests.support.lakes import call, client_properties, engine, new_catalog, ok, refusal, table
-from tests.support.nodes import SCHEMALOG, NodeProcess
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.outside
@@ -118,6 +120,16 @@ def test_a_dataset_that_someone_put_at_a_wildcard_gets_no_credentials(http, s3):
     )
 
 
+def test_a_table_that_is_pointed_at_files_of_another_kind_gets_no_credentials(http, s3):
+    root = new_root()
+    lake, payroll = new_catalog(http, "generic", root, **s3.settings), f"{root}/payroll"
+    s3.admin.put_object(Bucket="lake", Key=f"{parse(payroll).key}/0.parquet", Body=b"x")
+    marked = {"name": f"{lake}.ns.mine", "location": payroll, "properties": {"table_format": "lance"}}
+    assert http.post("/v1/tables", json=marked).is_success
+    reply = table(http, f"{lake}$ns$mine", "describe")
+    assert (refusal(reply), "not a Lance dataset" in reply.text) == ((400, 13), True)
+
+
 def test_lancedb_writes_a_file_in_parts_with_a_vended_credential(node, bucket_of):
     import os
 
@@ -159,6 +171,7 @@ def test_a_caller_with_hidden_columns_gets_no_credentials(node, http, bucket_of,
     assert refusal(table(http, id, "describe", outsider, vend_credentials=True)) == (403, 15)
     assert read(engine(node.url, member), id).to_table() == ROWS
 
+    read(engine(node.url), id).alter_columns({"path": "ssn", "name": "tax_id"})
     ok(table(http, id, "rename", new_table_name="u"))
     assert "storage_options" not in ok(table(http, f"{lake}$ns$u", "describe", outsider))
 
@@ -177,6 +190,24 @@ def test_the_catalog_s_keys_are_in_no_reply_and_no_record(node, http, s3, bucket
     assert refusal(replies[3]) == (500, 18)
     said = "".join(reply.text for reply in replies)
     assert [key for key in ("WRONGKEYID", *s3.keys_of_the_catalog) if key in said] == []
+
+
+def test_a_restored_catalog_has_its_tables_keys_grants_and_locations(node, http, bucket_of, tmp_path):
+    lake = bucket_of("native")
+    id, reader = f"{lake}$ns$t", token_for(http, f"r{lake}", f"read table:{lake}.*", groups=["hr"])
+    write(engine(node.url), id)
+    assert http.put(f"/v1/tables/{lake}.ns.t/columns/ssn/groups", json={"groups": ["hr"]}).is_success
+    outsider, before = (
+        token_for(http, f"o{lake}", f"read table:{lake}.*"),
+        http.get(f"/v1/tables/{lake}.ns.t").json(),
+    )
+    (tmp_path / "backup").write_bytes(http.get("/v1/backup").content)
+    restore(tmp_path / "backup", tmp_path / "data")
+    with signed_in_node(tmp_path / "data") as again:
+        assert again.http.get(f"/v1/tables/{lake}.ns.t").json() == before
+        assert read(engine(again.url, reader), id).to_table() == ROWS
+        assert "storage_options" not in ok(table(again.http, id, "describe", outsider))
+        assert "overlaps" in table(again.http, f"{id}2", "register", location=before["location"]).text
 
 
 def test_without_a_role_there_are_no_credentials(http, s3):
@@ -229,7 +260,7 @@ def test_a_standalone_server_vends_by_its_own_grants_for_a_path_and_for_a_gatewa
     options = {f"storage.{name}": value for name, value in s3.options.items()}
     with RestAdapter("dir", {"root": remote_root, **options}, host="127.0.0.1", port=0) as remote:
         gateway = {"root": f"http://127.0.0.1:{remote.port}", "storage_root": remote_root}
-        config = {
+        written = {
             "catalogs": [
                 {"name": "path", "backend": "path", "root": new_root(), **s3.settings},
                 {"name": "rest", "backend": "rest", **gateway, **s3.settings},
@@ -243,10 +274,9 @@ def test_a_standalone_server_vends_by_its_own_grants_for_a_path_and_for_a_gatewa
                 {"principal": "group:g", "privilege": "read", "table": "*.default.t"},
             ],
         }
-        (tmp_path / "lance.yaml").write_text(json.dumps(config))
-        with NodeProcess(
-            tmp_path, command=[*SCHEMALOG, "lance", "serve", "--config", tmp_path / "lance.yaml"]
-        ) as it:
+        (tmp_path / "lance.yaml").write_text(json.dumps(written))
+        fill = partial(standalone.fill, config.read(tmp_path / "lance.yaml", {}))
+        with signed_in_node(tmp_path / "data", lance_only=fill) as it:
             for catalog in ("path", "rest"):
                 id = f"{catalog}$default$t"
                 write(engine(it.url, writer), id)

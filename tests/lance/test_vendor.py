@@ -22,7 +22,7 @@ class Sts:
         settings = StorageSettings.of(SETTINGS | {"role_arn": "arn:aws-cn:iam::1:role/lake"})
         self.vendor = Vendor(settings, self.assume_role, lambda: self.now_s)
 
-    async def assume_role(self, request):
+    async def assume_role(self, location, request):
         await asyncio.sleep(0)
         if self.down:
             raise StorageUnavailable("STS is down.")

@@ -25,6 +25,7 @@ from registry.views.state import State
 class Opened:
     core: Core
     caller: Caller
+    catalog: Catalog
     backend: Backend
     store: Store
 
@@ -55,7 +56,7 @@ async def open_catalog(core: Core, caller: Caller, name: str) -> Opened:
 
     catalog = await core.read(find)
     store, authority = lake_of(core, catalog)
-    return Opened(core, caller, authority or LogBackend(core, caller, catalog, store), store)
+    return Opened(core, caller, catalog, authority or LogBackend(core, caller, catalog, store), store)
 
 
 async def open_table(core: Core, caller: Caller, path: Path, privilege: Privilege) -> Opened:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from registry.catalog import access, hiding
+from registry.catalog import access, claims, hiding
 from registry.catalog.errors import TableExists, TableNotFound
 from registry.catalog.tables import ANY
 from registry.errors import Refusal
@@ -35,6 +35,8 @@ async def describe(
 
 async def add(core: Core, caller: Caller, path: Path, table: NewTable, *, vend: bool | None) -> Described:
     opened = await _open_to_change(core, caller, path)
+    if table.location is not None:
+        claims.require_may_choose(caller.rights, opened.catalog)
     if table.replacing:
         await _require_whole_if_there(opened, path, "replace it")
     await opened.backend.add_table(path[1:], table)
