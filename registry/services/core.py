@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
@@ -22,6 +23,7 @@ from registry.log.group import Decide
 from registry.log.replica import CATCH_UP_S, Replica
 from registry.log.secrets import SecretBox
 from registry.log.writer import NotWriter, Writer
+from registry.services.search_index import SearchIndex
 from registry.services.sql.runtime import SqlRuntime
 from registry.storage.lakes import Lakes
 from registry.views.state import Premises, State
@@ -88,11 +90,16 @@ class Core:
     forwards: _Limit = field(default_factory=lambda: _Limit("writes for another node"))
     streams: _Limit = field(default_factory=lambda: _Limit("event streams", MAX_STREAMS))
     repairs: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_REPAIRS))
+    searches: asyncio.Lock = field(default_factory=asyncio.Lock)
     _studies: _Limit = field(default_factory=lambda: _Limit("checks"))
     _misses: _Limit = field(default_factory=lambda: _Limit("reads of the log's end"))
     _polls: _Limit = field(default_factory=lambda: _Limit("long polls"))
     _unfinished: dict[asyncio.Timeout, asyncio.Future[None]] = field(default_factory=dict)
     _turns: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
+
+    @cached_property
+    def search_index(self) -> SearchIndex:
+        return SearchIndex(self.replica.view)
 
     async def read(self, query: Callable[[State], T]) -> T:
         """For quick queries, which run on the event loop."""

@@ -6,7 +6,7 @@ import pytest
 
 from registry.alerts import events
 from registry.alerts.feed import ListedAlert
-from registry.services import search
+from registry.services import search, search_index
 from registry.services.open_alerts import DRIFT_TOLD_AGAIN_S, still_open
 from schemalog import Client
 from tests.alerts.making import alert
@@ -58,13 +58,37 @@ def test_search_finds_each_word_in_a_name_or_a_field(node, words, within, expect
 
 def test_a_slow_search_goes_on_from_readable_names_and_keeps_hidden_references_shut(node, monkeypatch):
     monkeypatch.setattr(search, "STEP_S", -1)
-    monkeypatch.setattr(search, "AT_A_TIME", 1)
     headers = bearer(token_for(node.http, "ann", "read subject:b*", "read subject:d*"))
     pages, params = [], {"q": "cents"}
     while params.get("after", "") is not None:
         pages.append(node.http.get("/v1/search", params=params, headers=headers).json())
         params["after"] = pages[-1]["next"]
     assert pages == [{"subjects": [], "next": name} for name in ("b.cities", "d-bills", None)]
+
+
+def test_a_schema_is_parsed_once_and_the_search_follows_every_change(node, monkeypatch):
+    def found(words):
+        page = node.http.get("/v1/search", params={"q": words, "within": "field"}).json()
+        return [it["name"] for it in page["subjects"]]
+
+    parsed, parse = [], search_index._parse
+    assert found("record") == []  # in each text, and in no field
+    monkeypatch.setattr(search_index, "_parse", lambda source: parsed.append(source) or parse(source))
+    assert (found("record"), found("type"), parsed) == ([], [], [])
+
+    for name in ("x/twin", "x.twin"):
+        register(node.http, name, record("Twin", left="int", both="int"))
+    assert (found("left"), len(parsed)) == (["x/twin", "x.twin"], 1)
+    register(node.http, "x.twin", record("Twin", both="int"))
+    assert found("left") == ["x/twin"]
+    node.http.delete("/subjects/x.twin/versions/2")
+    assert found("left") == ["x/twin", "x.twin"]
+    node.http.delete("/subjects/x%2Ftwin")
+    assert found("left") == ["x.twin"]
+    node.http.delete("/subjects/x.twin")
+    node.http.delete("/subjects/x.twin?permanent=true")
+    register(node.http, "x.twin", record("Twin", right="int"))
+    assert (found("left"), found("right")) == ([], ["x.twin"])
 
 
 def test_an_outline_nests_fields_and_has_their_docs(node):

@@ -8,7 +8,8 @@ from registry.api.routes import Policy, Routes, TheCaller, TheCore
 from registry.api.v1.subjects import VERSION, Limit, Which
 from registry.services.open_alerts import OpenAlerts, open_alerts
 from registry.services.outlines import Outline, outline
-from registry.services.search import SearchPage, Within, search
+from registry.services.search import SearchPage, search
+from registry.services.search_index import Within
 
 routes = Routes("browsing")
 
