@@ -175,6 +175,10 @@ def _fields(letter: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "value", f"(only in the source: {omitted['size']:,} bytes, SHA-256 {omitted['sha256']})"
     else:
         yield "value", _bytes(letter["value"])
+    for part in ("key", "value"):
+        if decoded := letter[f"decoded_{part}"]:
+            extent = f", before {decoded['stops_at']}" if decoded["stops_at"] else ""
+            yield "decoded", f"({part}{extent}) {decoded['text']}"
 
 
 def _bytes(shown: dict[str, Any] | None) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from functools import cached_property
 
@@ -10,10 +10,12 @@ from pydantic import Field
 
 from registry.bindings.entities import Binding
 from registry.checking.letters import MAX_CAUSES, cause_path
-from registry.formats.base import ROOT_PATH
+from registry.formats.base import ROOT_PATH, Source
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin, TopicInfo
 from registry.kafka.reading import TopicMissing, TopicReader
+from registry.payloads.framing import SchemaRef
+from registry.repair.decoding import Decoded, decoded
 from registry.repair.errors import LetterNotFound, NoDeadLetters
 from registry.repair.ledger import Ledger
 from registry.repair.letters import Failure, Letter, Position, Selection, open_letter
@@ -76,6 +78,10 @@ class WholeLetter(ListedLetter):
     revision: int
     key: ShownBytes | None
     value: ShownBytes | None
+    decoded_key: Decoded | None
+    decoded_value: Decoded | None = Field(
+        description="For framed Avro or Protobuf whose schema you may read."
+    )
     headers: list[ShownHeader]
     omitted: OmittedValue | None = Field(description="Set if the record was too large to be kept here.")
 
@@ -224,7 +230,7 @@ class Shelf:
                 break
         return CausePage(**dict(self._page(page)), causes=tally.causes())
 
-    def letter(self, position: Position) -> WholeLetter:
+    def letter(self, position: Position, find: Callable[[SchemaRef], Source | None]) -> WholeLetter:
         partition, offset = position
         span = range(offset, offset + (offset in self.spans.get(partition, ())))
         letter = dict(self.read(partition, span, Selection())).get(position)
@@ -233,12 +239,16 @@ class Shelf:
                 f'Topic "{self.topic}" has no dead letter of "{self.binding.topic}" at {position}.',
                 "`schemalog dlq list` shows the positions.",
             )
-        original = letter.original
+        original, binding = letter.original, self.binding
+        framed_key = None if binding.key_payload or not binding.key else original.key
+        framed_value = None if binding.payload or binding.mapping else original.value
         return WholeLetter(
             **dict(self._listed(letter)),
             revision=letter.revision,
             key=shown(original.key),
             value=shown(original.value),
+            decoded_key=decoded(find, "key", framed_key, original.headers),
+            decoded_value=decoded(find, "value", framed_value, original.headers),
             headers=[ShownHeader(name=name, value=shown(data)) for name, data in original.headers or ()],
             omitted=OmittedValue(**letter.omitted._asdict()) if letter.omitted else None,
         )

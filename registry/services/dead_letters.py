@@ -7,7 +7,10 @@ from typing import TypeVar
 
 from registry.bindings.decisions import named_topic
 from registry.bindings.entities import BINDINGS, CLAIMS
+from registry.formats.base import Source
 from registry.log.commits import Caller
+from registry.payloads.framing import SchemaRef
+from registry.repair.decoding import source_named
 from registry.repair.errors import NoDeadLetters
 from registry.repair.letters import Position, Selection
 from registry.repair.replay import ReplayStep, take_step
@@ -15,6 +18,7 @@ from registry.repair.shelf import CausePage, LetterError, LetterPage, ListedLett
 from registry.rights import Privilege, Resource
 from registry.services import bindings
 from registry.services.core import Core
+from registry.subjects.reads import Subjects
 from registry.visibility import shown_reason
 
 T = TypeVar("T")
@@ -45,7 +49,14 @@ async def causes(
 
 
 async def letter(core: Core, caller: Caller, topic: str, position: Position) -> WholeLetter:
-    return _shown_letter(caller, await _at_shelf(core, caller, topic, lambda shelf: shelf.letter(position)))
+    def read(shelf: Shelf) -> WholeLetter:
+        def find(ref: SchemaRef) -> Source | None:
+            with core.replica.read() as state:
+                return source_named(Subjects(state, rights=caller.rights), shelf.binding, ref)
+
+        return shelf.letter(position, find)
+
+    return _shown_letter(caller, await _at_shelf(core, caller, topic, read))
 
 
 async def replay(

@@ -47,6 +47,10 @@ def reading(volts, site=MARKUP):
     return json.dumps({"id": LARGEST, "volts": volts, "site": site}).encode()
 
 
+def undecoded(route):
+    route.fulfill(json=route.fetch().json() | {"decoded_value": None})
+
+
 def test_a_bad_payload_raises_an_alert_and_is_replayed_once_its_proposal_is_accepted(
     page, stack, topic, monkeypatch
 ):
@@ -137,6 +141,10 @@ def test_the_demos_shop_fills_the_pages_of_topics_and_sql(page, stack, topic):
     read_topic(stack.kafka, f"{orders}.dlq", 1)
     follow(page.get_by_role("banner"), "Topics")
     follow(page, orders)
+    expect(page.locator("mark")).to_have_text("total cannot be read")
+    shows(page, '"customer": "c-')
+    page.route(re.compile(r"/dead-letters/\d"), undecoded)
+    page.reload()
     expect(page.locator("tr.faulty")).to_contain_text("total")
 
     follow(page, "SQL")

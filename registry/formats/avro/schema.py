@@ -1,7 +1,9 @@
 """The Avro implementation of `Schema`."""
 
+from dataclasses import replace
 from functools import cached_property
 from hashlib import sha256
+from itertools import takewhile
 from typing import Self
 
 from registry.formats import json_text
@@ -89,6 +91,12 @@ class AvroSchema(Schema):
         except TooComplex:
             reason = "The reader's and the writer's schema have too many pairs of types to compare."
             raise BadPayload(ROOT_PATH, codec.UNRESOLVABLE, reason) from None
+
+    def decoder_before(self, field: str) -> Decode:
+        """Of a record's fields up to this one, for a datum in which the checker got that far."""
+        members = dict(takewhile(lambda item: item[0] != field, self._root.members.items()))
+        # Under a name that no schema can have, since its fields may hold the whole record.
+        return codec.decoder(replace(self._root, name="-start", members=members), None)
 
     def fields(self) -> dict[str, Field]:
         return list_fields(self._root)

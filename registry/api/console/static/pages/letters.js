@@ -164,19 +164,19 @@ function letterView(visit, topic, letter) {
   const plain = (shown) => (shown === null ? muted("null") : mono(shown.text ?? `0x${shown.hex}`));
   const value = omitted
     ? muted(`The value has ${count(omitted.size)} bytes, too many to keep here. It is still in the source.`)
-    : recordView(visit, letter.value, faultIn("value"), topic.value);
+    : recordView(visit, letter.value, letter.decoded_value, faultIn("value"), topic.value);
   return padded(
     callout("bad", [fieldName(error), ": ", error.reason]),
     error.part === "key" && [
       h("h3", "Key"),
-      recordView(visit, letter.key, error, topic.key ? [topic.key] : []),
+      recordView(visit, letter.key, letter.decoded_key, error, topic.key ? [topic.key] : []),
       h("h3", "Value"),
     ],
     value,
     details([
       ["Source", `partition ${source.partition}, offset ${source.offset}`],
       ["Time", dateTime(letter.timestamp_ms)],
-      ["Key", error.part !== "key" && letter.key && plain(letter.key)],
+      ["Key", error.part !== "key" && letter.key && plain(letter.decoded_key ?? letter.key)],
       [
         "Headers",
         letter.headers.length > 0 &&

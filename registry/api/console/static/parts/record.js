@@ -13,8 +13,8 @@ const FRAME_BYTES = 5; // Confluent's: a zero, and the schema's id
 const DUMPED_BYTES = 2048;
 const ROW_BYTES = 12;
 
-/** `shown` is a key or a value as /v1 gives it. `error` is null unless this part is the one at fault. */
-export function recordView(visit, shown, error, admitted) {
+/** `shown` and `decoded` are a key or a value as /v1 gives it. `error` is null unless it is at fault. */
+export function recordView(visit, shown, decoded, error, admitted) {
   if (shown === null) return h("p.muted", "Null");
   const bytes =
     shown.hex === null ? null : Uint8Array.from(shown.hex.match(/../g) ?? [], (pair) => parseInt(pair, 16));
@@ -27,10 +27,19 @@ export function recordView(visit, shown, error, admitted) {
   const raw = bytes
     ? [muted([counted(bytes.length, "byte"), frame].filter(Boolean).join(", ")), dump(bytes)]
     : code(text);
+  const read = decoded && decodedLines(decoded, error);
+  if (read) return [codeLines(read), raw];
   return [
     raw,
     error && error.path !== "$" && later(() => whereInSchema(visit, admitted, schemaId, error.path)),
   ];
+}
+
+function decodedLines({ text, stops_at }, error) {
+  if (stops_at === null) return markedLines(text, error?.path);
+  const fields = markedLines(text, null)?.slice(1, -1);
+  const gap = { text: `  ${stops_at} cannot be read`, mark: "missing" };
+  return fields && [{ text: "{" }, ...fields, gap, { text: "}" }];
 }
 
 function dump(bytes) {
