@@ -4,6 +4,7 @@ import { path } from "../lib/api.js";
 import { h, repaint } from "../lib/dom.js";
 import { ago, count, dateTime, percent, words } from "../lib/format.js";
 import { here, remember } from "../lib/links.js";
+import { debounced } from "../lib/waiting.js";
 import { button } from "../parts/controls.js";
 import { badge, card, details, mono, muted, padded } from "../parts/layout.js";
 import { recordView } from "../parts/record.js";
@@ -11,6 +12,7 @@ import { callout, empty, later } from "../parts/states.js";
 import { longTable, paged } from "../parts/table.js";
 
 const LETTERS_A_PAGE = 25;
+const KEY_REST_MS = 150; // so that a held arrow key does not fetch each letter that it passes
 const COUNTED_AT_ONCE = 3; // requests, each of which reads for a second or two
 
 export async function lettersTab(visit, topic) {
@@ -93,7 +95,7 @@ function ranked(causes, params) {
 
 function letters(visit, topic) {
   const { name, params, get } = visit;
-  const [list, detail] = [h("ul.letters"), h("div.letter")];
+  const [list, detail] = [h("ul.letters", { onkeydown: step }), h("div.letter")];
   let chosen = params.letter;
 
   function show(position) {
@@ -107,10 +109,26 @@ function letters(visit, topic) {
     );
   }
 
+  const keepSoon = debounced(KEY_REST_MS, () => visit.signal.aborted || keep(chosen));
+
+  function keep(position) {
+    remember({ letter: position });
+    show(position);
+  }
+
   function choose({ currentTarget: { value } }) {
-    remember({ letter: value });
-    show(value);
+    keep(value);
     detail.scrollIntoView({ block: "nearest" });
+  }
+
+  function step(event) {
+    const side = { ArrowDown: "nextSibling", ArrowUp: "previousSibling" }[event.key];
+    const next = side && event.target.closest("li")?.[side]?.firstChild;
+    if (!next) return;
+    event.preventDefault();
+    next.focus();
+    chosen = next.value;
+    keepSoon();
   }
 
   async function load(after) {
@@ -125,14 +143,14 @@ function letters(visit, topic) {
     return [page.letters, page.cursor];
   }
 
-  const entry = ({ position, error, timestamp_ms, replayed }) =>
+  const entry = ({ position, error, source, timestamp_ms, replayed }) =>
     h(
       "li",
       h(
         "button",
         { value: position, onclick: choose, "aria-current": String(position === chosen) },
         h("span.name", fieldName(error)),
-        replayed ? badge("replayed", "good") : h("span"),
+        replayed ? badge("replayed", "good") : muted(`offset ${source.offset}`),
         muted(words(error.kind)),
         ago(timestamp_ms),
       ),

@@ -77,7 +77,9 @@ function row(alert, href, title, text) {
 }
 
 export function alertRow(alert) {
-  return row(alert, link("alerts", alert.id), alert.subject, alert.data.summary);
+  // The topic has its own column, and would push the reason out of this one.
+  const text = alert.data.summary.replace(` in topic "${alert.subject}"`, "");
+  return row(alert, link("alerts", alert.id), alert.subject, text);
 }
 
 /** Says how things stand rather than what was new, and leads to the remedy. */
