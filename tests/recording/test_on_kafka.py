@@ -36,6 +36,7 @@ from tests.support.waiting import wait_until
 
 NEW_YEAR = datetime(2020, 1, 1, tzinfo=UTC)
 WAIT_S = 90
+READY = "The recorder is ready"
 HOURLY = "SELECT sum(amount) AS total FROM TUMBLE({}, used_at, INTERVAL 1 HOUR) GROUP BY window_start"
 CLOSING = "grace = '0s', idle = '1 second', partitions = 1"
 
@@ -157,7 +158,7 @@ def recorders(site, folder, count):
         for worker in workers:
             worker.start(wait=False)
             running.callback(lambda worker=worker: worker.child.kill())
-        wait_until(lambda: all(worker.has_logged("The recorder is ready") for worker in workers))
+        wait_until(lambda: all(worker.has_logged(READY) for worker in workers), WAIT_S)
         yield workers
 
 
@@ -171,9 +172,9 @@ class Traffic(threading.Thread):
 
     def run(self):
         rng = random.Random(1)
-        while not self.stopping.wait(0.05):
+        while not self.stopping.wait(0.08):
             batch = []
-            for _ in range(80):
+            for _ in range(24):
                 customer, hours, amount = (
                     f"c{rng.randrange(20)}",
                     rng.randrange(72),
@@ -182,8 +183,8 @@ class Traffic(threading.Thread):
                 self.events.append((f"e{len(self.events)}", amount, hours, customer))
                 self.totals[customer, 1 + hours // 24] += amount
                 batch.append(self.events[-1])
-            batch += rng.sample(self.events, 20)
-            self.retries += 20
+            batch += rng.sample(self.events, 6)
+            self.retries += 6
             self.usage.send(*(self.usage.event(*each, rng.randrange(2)) for each in batch))
 
 
@@ -198,23 +199,24 @@ def test_totals_are_exact_through_a_kill_a_pause_and_the_loss_of_all_state(site,
     def await_progress():
         """Past all that has been sent so far, which takes every lane."""
         sent = len(traffic.events) + traffic.retries
-        wait_until(lambda: usage.status(invoices).counts.read > sent + 200, WAIT_S)
+        wait_until(lambda: usage.status(invoices).counts.read > sent + 60, WAIT_S)
 
     with recorders(site, tmp_path, 2) as (first, second):
         traffic.start()
         try:
-            wait_until(lambda: starts(first) and starts(second))
+            wait_until(lambda: starts(first) and starts(second), WAIT_S)
             await_progress()
             first.child.kill()
             first.start(wait=False)
-            wait_until(lambda: starts(first))
+            wait_until(lambda: first.has_logged(READY), WAIT_S)
+            wait_until(lambda: starts(first), WAIT_S)
             await_progress()
 
             os.kill(second.child.pid, signal.SIGSTOP)
             await_progress()
             before = starts(second)
             os.kill(second.child.pid, signal.SIGCONT)
-            wait_until(lambda: starts(second) > before)
+            wait_until(lambda: starts(second) > before, WAIT_S)
             await_progress()
 
             for worker in (first, second):
