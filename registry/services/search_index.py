@@ -1,10 +1,11 @@
 """The names and field paths of live subjects, in memory. It learns what is stale from the log's changes.
 
-Nothing is read before the first search, and a schema is parsed once its text could match a word. What is
+Nothing is read before the first search, and a schema is parsed once a name in it matches a word. What is
 read while a commit lands may be torn, but the next search meets that commit's change and drops it.
 """
 
 import hashlib
+import json
 import re
 import threading
 import time
@@ -31,7 +32,11 @@ MAX_KEPT_CHARACTERS = 50_000_000
 
 Within = Literal["any", "name", "field"]
 
-_WORD = re.compile(r"\w+")
+_WORD = re.compile(r"(?!\d+\b)\w+")  # a bare number may be an index, which is no name
+_NAMES = {
+    "AVRO": re.compile(r'"name(?:space)?"\s*:\s*"([^"]*)"'),
+    "PROTOBUF": re.compile(r"(?<=\bmessage )\w+|\b\w+(?=\s*=\s*\d)"),
+}
 
 
 class Matches(NamedTuple):
@@ -44,11 +49,11 @@ class _Shape:
     """One schema, shared by the subjects that hold it."""
 
     needs: frozenset[str]  # the subjects that it refers to
-    spelling: str | None  # its text's words, or once parsed its paths. None if escapes may hide some
+    names: str | None  # all that a path can be made of, folded. None if only parsing can tell
     paths: tuple[str, ...] | None = None
 
     def may_have(self, parts: Sequence[str]) -> bool:
-        return self.spelling is None or all(map(self.spelling.__contains__, parts))
+        return self.names is None or all(map(self.names.__contains__, parts))
 
 
 class SearchIndex:
@@ -126,10 +131,9 @@ class SearchIndex:
             return None
         identity, source = latest
         if (shape := self._shared.get(identity)) is None:
-            text = " ".join([source.text, *(each.text for each in source.dependencies)]).casefold()
-            spelling = None if "\\u" in text else " ".join(set(_WORD.findall(text)))
-            self._count(spelling or "")
-            shape = _Shape(frozenset(each.subject for each in source.dependencies), spelling)
+            names = _names_in(source)
+            self._count(len(names or ""))
+            shape = _Shape(frozenset(each.subject for each in source.dependencies), names)
             self._shared[identity] = shape
         self._shapes[name] = shape
         return shape
@@ -140,8 +144,7 @@ class SearchIndex:
             if latest is None or self._shared.get(latest[0]) is not shape:
                 return _parse(latest[1]) if latest else ()  # the subject has moved on from the shared shape
             shape.paths = _parse(latest[1])
-            shape.spelling = " ".join(shape.paths).casefold()
-            self._count(shape.spelling)
+            self._count(sum(map(len, shape.paths)))
         return shape.paths
 
     def _latest(self, name: str) -> tuple[bytes, Source] | None:
@@ -155,13 +158,35 @@ class SearchIndex:
             return None
         return hashlib.sha256(repr(source).encode()).digest(), source
 
-    def _count(self, kept: str) -> None:
-        self._characters += len(kept)
+    def _count(self, characters: int) -> None:
+        self._characters += characters
         if self._characters > MAX_KEPT_CHARACTERS:
             self._forget_shapes()
 
     def _forget_shapes(self) -> None:
         self._shapes, self._shared, self._characters = {}, WeakValueDictionary(), 0
+
+
+def _names_in(source: Source) -> str | None:
+    """Far cheaper than parsing, which for Protobuf runs a compiler. Its built-in imports are left out."""
+    names: set[str] = set()
+
+    def note(members: dict[str, object]) -> dict[str, object]:
+        if isinstance(properties := members.get("properties"), dict):
+            names.update(properties)
+        return members
+
+    for text in (source.text, *(each.text for each in source.dependencies)):
+        if source.format == "JSON":
+            try:
+                json.loads(text, object_hook=note)
+            except (ValueError, RecursionError):
+                return None
+        elif source.format in _NAMES and "\\u" not in text:
+            names.update(_NAMES[source.format].findall(text))
+        else:
+            return None
+    return " ".join(names).casefold()
 
 
 def _parse(source: Source) -> tuple[str, ...]:

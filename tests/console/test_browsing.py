@@ -18,6 +18,8 @@ ADDRESS = {
     "name": "Address",
     "fields": [{"name": "city", "type": "string", "doc": "Town."}],
 }
+PROTO = 'syntax = "proto3"; message Trip { map<string, Leg> legs = 1; } message Leg { int32 km = 1; }'
+PAIR = {"type": "array", "items": [{"type": "string"}]}
 SUBJECTS = {
     "a/orders": record("Order", id="long", stops={"type": "array", "items": ADDRESS}),
     "b.cities": record("City", name="string"),
@@ -33,7 +35,10 @@ def node(tmp_path_factory):
             register(node.http, name, text)
         money = [{"name": "Money", "subject": "c-money", "version": 1}]
         register(node.http, "d-bills", record("Bill", due="Money"), references=money)
-        register(node.http, "e-escaped", json.dumps({"properties": {"größe": {}}}), schemaType="JSON")
+        register(
+            node.http, "e-escaped", json.dumps({"properties": {"größe": {}, "pair": PAIR}}), schemaType="JSON"
+        )
+        register(node.http, "f-proto", PROTO, schemaType="PROTOBUF")
         node.http.delete("/subjects/gone")
         yield node
 
@@ -48,6 +53,9 @@ def node(tmp_path_factory):
         ("orders cents", "any", {}),
         ("town", "any", {}),  # only in a doc
         ("cents", "field", {"c-money": ["cents"], "d-bills": ["due.cents"]}),
+        ("km", "field", {"f-proto": ["legs{}.km", "Leg.km"]}),
+        ("pair[0]", "field", {"e-escaped": ["pair[0]"]}),
+        ("leg.k", "field", {"f-proto": ["Leg.km"]}),
         ("GRÖSSE", "any", {"e-escaped": ["größe"]}),
     ],
 )
@@ -72,9 +80,8 @@ def test_a_schema_is_parsed_once_and_the_search_follows_every_change(node, monke
         return [it["name"] for it in page["subjects"]]
 
     parsed, parse = [], search_index._parse
-    assert found("record") == []  # in each text, and in no field
     monkeypatch.setattr(search_index, "_parse", lambda source: parsed.append(source) or parse(source))
-    assert (found("record"), found("type"), parsed) == ([], [], [])
+    assert (found("record"), found("type"), found("proto"), parsed) == ([], [], [], [])  # only in texts
 
     for name in ("x/twin", "x.twin"):
         register(node.http, name, record("Twin", left="int", both="int"))
