@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 MVN := mvn --batch-mode --quiet --file connectors/pom.xml
 # Tests start hundreds of processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint check format bench lock connectors connector-tests
+.PHONY: install demo test test-outside lint check format bench lock connectors connector-tests
 
 install: .venv/installed
 
@@ -19,8 +20,12 @@ install: .venv/installed
 demo: install
 	$(BIN)/schemalog demo
 
-test: install $(if $(shell command -v mvn),connector-tests)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+test: install
+	$(PYTEST) -m "not outside"
+
+# Flink, the Lance engines and a browser.
+test-outside: install $(if $(shell command -v mvn),connector-tests)
+	$(PYTEST) -m outside
 
 lint: install
 	$(BIN)/ruff format --check .
@@ -30,7 +35,7 @@ lint: install
 
 # Everything that needs no broker and no other program.
 check: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not kafka and not outside"
+	$(PYTEST) -m "not kafka and not outside"
 
 format: install
 	$(BIN)/ruff check --fix-only --quiet .

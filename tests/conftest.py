@@ -35,6 +35,12 @@ def pytest_itemcollected(item):
         item.add_marker(pytest.mark.kafka)
 
 
+def pytest_collection_modifyitems(items):
+    """Files that use Kafka are slow and go first, so that no worker is left with one of them at the end."""
+    slow = {item.path for item in items if item.get_closest_marker("kafka")}
+    items.sort(key=lambda item: item.path not in slow)
+
+
 def _unique(stem):
     return f"{stem}-{uuid.uuid4().hex[:12]}"
 

@@ -70,7 +70,8 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         with suppress(Exception, asyncio.CancelledError):
             await asyncio.wait_for(super().on_thread_stop(), LEAVE_GROUP_S)
         if self._consumer is not None:
-            await self._consumer._client.close()
+            with suppress(AttributeError):  # aiokafka cannot close a connection that is still opening
+                await self._consumer._client.close()
 
     async def seek_to_committed(self) -> Mapping[TP, int]:
         rewound = self.call_thread(rewind, self._ensure_consumer(), self.app.tables.changelog_topics)

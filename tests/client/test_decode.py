@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from confluent_kafka import KafkaError, Message
 
+from registry.client import resolver
 from registry.client.resolver import IDS_PER_S, MISS_BURST, MISSES_PER_S, REMEMBER_S, Misses
 from schemalog import ApiError, BadPayload, Client, Reference, SchemalogError, Unavailable
 from tests.support.nodes import running_node
@@ -19,6 +20,11 @@ def framed(schema_id, datum=DATUM):
 
 def guid_header(client, subject, part="value"):
     return [(f"__{part}_schema_id", b"\1" + uuid.UUID(client.schema(subject).guid).bytes)]
+
+
+def misses_at(now):
+    """Time passes only while it waits."""
+    return Misses(lambda: now[0], lambda seconds: now.__setitem__(0, now[0] + seconds))
 
 
 def refusal(client, *arguments, **options):
@@ -122,7 +128,8 @@ def test_an_id_that_was_unknown_is_found_once_it_is_registered(client, node):
     assert client.decode(data, context="late") == VALUE
 
 
-def test_a_flood_of_unknown_ids_stays_in_the_client_and_hides_no_new_id(client, node):
+def test_a_flood_of_unknown_ids_stays_in_the_client_and_hides_no_new_id(client, node, monkeypatch):
+    monkeypatch.setattr(resolver, "Misses", lambda: misses_at([100.0]))  # a flood on a slow machine too
     requests = []
     client._http._client.event_hooks["request"].append(requests.append)
     for number in range(2000):
@@ -135,7 +142,7 @@ def test_a_flood_of_unknown_ids_stays_in_the_client_and_hides_no_new_id(client, 
 
 def test_misses_are_paced_and_remembered_only_briefly():
     now = [100.0]
-    misses = Misses(lambda: now[0], lambda seconds: now.__setitem__(0, now[0] + seconds))
+    misses = misses_at(now)
     asked = 0
     while misses.should_ask(11):
         misses.add(11, highest_id=10)

@@ -98,6 +98,11 @@ def test_the_manifests_check_a_topic_and_export_every_metric_of_the_rules_and_do
     with deployments.running(containers, tmp_path, addresses, SCHEMALOG_PREFIX=kafka.prefix) as started:
         nodes, workers = started
         status = play_a_bad_record(kafka, topic, nodes, workers)
+        with Client(nodes[0].url) as client:
+            client.sql(f'CREATE RECORDING "{topic}-copy" FROM "{topic}"')
+        wait_until(
+            lambda: any("schemalog_recording_stalled{" in w.http.get("/metrics").text for w in workers)
+        )
 
         exported = {sample.name for each in (*nodes, *workers) for sample in Scrape(each.http).samples}
         assert set(re.findall(r"schemalog_\w+", deployments.RULES.read_text())) <= exported
