@@ -113,6 +113,7 @@ def test_the_manifests_check_a_topic_and_export_every_metric_of_the_rules_and_do
         writer, other = sorted(nodes, key=lambda node: node.url != status["writer"])
         assert_stop_cleanly([writer])
         with Client(other.url) as client:
+            client.sql(f'DROP RECORDING "{topic}-copy"')
             client.remove_schema("order", topic)
             status = client.status()
         assert (status["ok"], status["writer"], states(status)) == (True, other.url, {other.url: "ready"})
