@@ -4,6 +4,7 @@ A module imports nothing, so it can reach no file, network or clock. Time is cou
 record's fate does not hang on the machine's load, and each call has a fresh instance, so none leaves a trace.
 """
 
+import atexit
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -58,7 +59,9 @@ def _runtime() -> tuple[Any, Any]:
     config.wasm_threads = config.wasm_gc = False  # their memory is not counted
     config.cranelift_nan_canonicalization = config.wasm_relaxed_simd_deterministic = True
     config.macos_use_mach_ports = False  # which do not survive starting a child process
-    return wasmtime, wasmtime.Engine(config)
+    engine = wasmtime.Engine(config)
+    atexit.register(engine.close)  # any later, its bindings are gone and it prints a traceback
+    return wasmtime, engine
 
 
 class Program:
