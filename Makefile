@@ -33,9 +33,10 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Everything that needs no broker and no other program.
+# The formats, the log and the rules, with no broker: under a minute. QUICK= runs every broker-free test.
+QUICK := formats payloads files contracts drift subjects bindings alerts repair mapping recording log views simulation
 check: lint
-	$(PYTEST) -m "not kafka and not outside"
+	$(PYTEST) --numprocesses 2 -m "not kafka and not outside" $(addprefix tests/,$(QUICK))
 
 format: install
 	$(BIN)/ruff check --fix-only --quiet .
