@@ -1,39 +1,68 @@
-"""CPU time of a process, and how two series of it compare."""
+"""What a process spends, and how two series of measurements compare."""
 
 import json
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import psutil
 
-from registry.dev.children import Child
+
+class Running(Protocol):
+    @property
+    def pid(self) -> int: ...
 
 
-def cpu_s(child: Child, work: Callable[[], object]) -> float:
-    """What `child` spends, on all its threads, while `work` runs here. Load from others changes it little."""
-    process = psutil.Process(child.pid)
+def cpu_s(running: Running, work: Callable[[], object]) -> float:
+    """What a process spends, on all its threads, while `work` runs here. Other load changes it little."""
+    process = psutil.Process(running.pid)
     before = sum(process.cpu_times()[:2])
     work()
     return float(sum(process.cpu_times()[:2]) - before)
 
 
+def resident_bytes(running: Running) -> int:
+    return int(psutil.Process(running.pid).memory_info().rss)
+
+
+class Unit(NamedTuple):
+    """How to print what was measured in seconds, bytes or a count."""
+
+    label: str
+    scale: float
+
+
+CPU_US = Unit("µs CPU", 1e6)
+CPU_MS = Unit("ms CPU", 1e3)
+WALL_MS = Unit("ms", 1e3)
+MEGABYTES = Unit("MB", 1e-6)
+A_SECOND = Unit("a second", 1)
+
+
 @dataclass(frozen=True)
 class Comparison:
-    """Seconds for each unit of work, round by round. The two sides took turns."""
+    """One figure a round for each of two sides, which took turns. A third side is a second comparison."""
 
     name: str
-    ours_s: Sequence[float]
-    floor_s: Sequence[float]
+    ours: Sequence[float]
+    other: Sequence[float]
+    beside: str = "floor"  # what the other side is
+    unit: Unit = CPU_US
 
     def __str__(self) -> str:
-        ratios = [ours / floor for ours, floor in zip(self.ours_s, self.floor_s, strict=True)]
-        ours_us, floor_us = (statistics.median(side) * 1e6 for side in (self.ours_s, self.floor_s))
-        spread = f"({min(ratios):.1f} to {max(ratios):.1f})"
-        return f"{self.name:<42}{ours_us:>8.1f}{floor_us:>10.1f}{statistics.median(ratios):>8.1f}  {spread}"
+        ratios = [ours / other for ours, other in zip(self.ours, self.other, strict=True)]
+        ours, other = (statistics.median(side) * self.unit.scale for side in (self.ours, self.other))
+        ratio, least, most = map(_ratio, (statistics.median(ratios), min(ratios), max(ratios)))
+        figures = f"{ours:>9.1f}{other:>10.1f} {self.unit.label:<9}{ratio:>7}"
+        return f"{self.name:<46}{self.beside:<16}{figures}  ({least} to {most})"
 
 
-HEADING = f"{'CPU in µs for each':<42}{'ours':>8}{'floor':>10}{'ratio':>8}"
+HEADING = f"{'work':<46}{'beside':<16}{'ours':>9}{'other':>10}{'ratio':>17}"
+
+
+def _ratio(ratio: float) -> str:
+    return f"1/{1 / ratio:.1f}" if 0 < ratio < 0.5 else f"{ratio:.2f}"
 
 
 def order_schema(name: str = "Order") -> str:
