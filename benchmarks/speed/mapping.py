@@ -112,4 +112,5 @@ def compare_mapping(_: Path, rounds: int) -> list[Comparison]:
         (_cpu_s(lambda: mapper.map(records)), _cpu_s(lambda: by_hand(records, is_valid)))
         for _ in range(rounds)
     ]
-    return [Comparison("mapping, beside a hand-written loop", *zip(*costs, strict=True))]
+    ours_s, by_hand_s = zip(*costs, strict=True)
+    return [Comparison("mapping", ours_s, by_hand_s, "a loop by hand")]

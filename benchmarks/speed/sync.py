@@ -76,7 +76,8 @@ def compare_sync(folder: Path, rounds: int) -> list[Comparison]:
             running.enter_context(_side(folder / f"sync-{count}", count)) for count in (LARGE, SMALL)
         )
         spent_s = [(large.cpu_for_a_sync_s(), small.cpu_for_a_sync_s()) for _ in range(rounds)]
-    return [Comparison(f"ten changes, {LARGE:,} tables to {SMALL:,}", *zip(*spent_s, strict=True))]
+    large_s, small_s = zip(*spent_s, strict=True)
+    return [Comparison(f"ten changes, {LARGE:,} tables", large_s, small_s, f"{SMALL:,} tables")]
 
 
 @contextmanager
