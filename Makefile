@@ -4,14 +4,16 @@ PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 MVN := mvn --batch-mode --quiet --file connectors/pom.xml
 # Tests start hundreds of processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: install demo test test-outside lint check format bench lock connectors connector-tests
+.PHONY: install demo test test-outside wheel test-wheel lint check format bench lock connectors connector-tests
 
 install: .venv/installed
 
 .venv/installed: requirements.lock pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14))' || \
 		{ echo "schemalog needs Python 3.11 to 3.14. Name one: make PYTHON=python3.12"; exit 1; }
+	@echo "Installing into .venv. This happens once, and takes a minute or two."
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-deps --requirement requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
@@ -23,9 +25,16 @@ demo: install
 test: install
 	$(PYTEST) -m "not outside"
 
-# Flink, the Lance engines and a browser.
+# Flink, the Lance engines, a browser, and the snippets of the docs.
 test-outside: install $(if $(shell command -v mvn),connector-tests)
 	$(PYTEST) -m outside
+
+wheel:
+	rm -rf dist
+	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir dist .
+
+test-wheel: wheel
+	.ci/check-wheel dist/*.whl $(PYTHON)
 
 lint: install
 	$(BIN)/ruff format --check .

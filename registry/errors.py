@@ -26,3 +26,10 @@ class NotFound(Refusal):
 
 class Overloaded(Unavailable):
     """A bounded queue is full."""
+
+
+def how_to_install(extra: str) -> str:
+    return (
+        f'Install schemalog with the "{extra}" extra wherever it runs, and start it again: '
+        f"`pip install '.[{extra}]'` in a checkout, or `pip install 'FILE.whl[{extra}]'`."
+    )

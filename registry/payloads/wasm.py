@@ -11,7 +11,7 @@ from contextlib import closing
 from functools import cache, lru_cache
 from typing import Any, Literal
 
-from registry.errors import Refusal, SchemalogError
+from registry.errors import Refusal, SchemalogError, how_to_install
 from registry.payloads.framed import MAX_PAYLOAD_BYTES
 
 Function = Literal["decode", "provide"]
@@ -36,8 +36,7 @@ class InvalidModule(Refusal):
 
 class NeedsWasm(Refusal):
     def __init__(self) -> None:
-        hint = 'Install the "wasm" extra, with pip install ".[wasm]", wherever nodes and processors run.'
-        super().__init__("Smart modules need wasmtime, which is not installed.", hint)
+        super().__init__("Smart modules need wasmtime, which is not installed.", how_to_install("wasm"))
 
 
 class ModuleFault(SchemalogError):

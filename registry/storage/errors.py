@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.util import find_spec
 
-from registry.errors import NotFound, Refusal, SchemalogError, Unavailable
+from registry.errors import NotFound, Refusal, SchemalogError, Unavailable, how_to_install
 from registry.formats import dotted
 
 MAX_CAUSE_CHARACTERS = 500
@@ -74,7 +74,7 @@ def require_extra() -> None:
     if missing := [name for name in ("lance", "lance_namespace", "boto3") if find_spec(name) is None]:
         raise Unsupported(
             f'Lance catalogs need the "lance" extra, and this server has no {missing[0]} package.',
-            "Install it in the server's checkout with `pip install '.[lance]'`, and start the server again.",
+            how_to_install("lance"),
         )
 
 
