@@ -2,6 +2,7 @@
 
 import os
 import ssl
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -22,8 +23,10 @@ def trusting(ca: Path | None) -> ssl.SSLContext:
     return context
 
 
-def client_trust(ca: str | Path | None = None) -> ssl.SSLContext:
+def client_trust(ca: str | Path | None, urls: Iterable[str]) -> ssl.SSLContext:
     ca = ca or os.environ.get("SCHEMALOG_TLS_CA")
+    if not ca and all(url.startswith("http://") for url in urls):
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # believes nobody, and so loads nothing
     return trusting(Path(ca) if ca else None)
 
 

@@ -4,13 +4,13 @@ import hmac
 import logging
 import socket
 import ssl
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from registry import clock
 from registry.access import vouchers
 from registry.access.hosts import is_loopback
 from registry.access.principals import Identity
@@ -36,7 +36,7 @@ class Trust:
     on_loopback: bool = True
     hosts: frozenset[str] = frozenset()  # the server's own names
     issuer: "Issuer | None" = None
-    now_ms: Callable[[], int] = lambda: time.time_ns() // 1_000_000
+    now_ms: Callable[[], int] = clock.now_ms
 
     @classmethod
     def of(cls, settings: Settings) -> "Trust":

@@ -189,7 +189,9 @@ def whoami(url: options.Url = None, as_json: options.AsJson = False) -> None:
 def history(
     name: Annotated[str | None, typer.Argument(help="A subject, a topic, a table or a principal.")] = None,
     by: Annotated[str | None, typer.Option(metavar="PRINCIPAL", help="Only what this one changed.")] = None,
-    last: Annotated[int | None, typer.Option(min=1, help="Only so many.", show_default="all")] = None,
+    last: Annotated[
+        int | None, typer.Option("--last", "-n", min=1, help="Only the most recent.", show_default="all")
+    ] = None,
     url: options.Url = None,
     as_json: options.AsJson = False,
 ) -> None:

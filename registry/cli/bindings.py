@@ -52,7 +52,7 @@ def apply(
     mapping: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Map records to the schema. The topic keeps it.")
     ] = None,
-    no_mapping: Annotated[bool, typer.Option("--no-mapping", help="Drop the topic's mapping.")] = False,
+    drop_mapping: Annotated[bool, typer.Option("--drop-mapping", help="Drop the topic's mapping.")] = False,
     from_beginning: Annotated[
         bool, typer.Option("--from-beginning", help="Also check the records already in the topic.")
     ] = False,
@@ -78,8 +78,8 @@ def apply(
         raise typer.BadParameter("--observe writes no outputs, so it takes no --valid-topic or --dlq-topic.")
     if key_payload and not key:
         raise typer.BadParameter("--key-payload needs --key.")
-    if mapping and no_mapping:
-        raise typer.BadParameter("Give --mapping or --no-mapping, not both.")
+    if mapping and drop_mapping:
+        raise typer.BadParameter("Give --mapping or --drop-mapping, not both.")
     with options.connect(url) as client:
         outcome = client.apply_schema(
             name,
@@ -94,7 +94,7 @@ def apply(
             dlq_topic=dlq_topic,
             group_by=group_by,
             mapping=mapping,
-            drop_mapping=no_mapping,
+            drop_mapping=drop_mapping,
             quiet_after_s=None if quiet_after is None else seconds_in(quiet_after),
         )
     if as_json:

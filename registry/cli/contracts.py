@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from registry.cli import options, output
+from registry.wording import counted
 
 Json = Mapping[str, Any]
 
@@ -81,16 +82,12 @@ def check(
         raise typer.Exit(1)
 
 
-def records(count: int) -> str:
-    return f"{count:,} record{'s' * (count != 1)}"
-
-
 def _trial_in_words(trial: Json, topic: str) -> Iterator[str]:
     if not trial["checked"]:
         yield f'Topic "{topic}" has no records to try it on.'
         return
     refused = f"{trial['refused']:,}" if trial["refused"] else "none"
-    yield f'Of the newest {records(trial["checked"])} in "{topic}", it would refuse {refused}.'
+    yield f'Of the newest {counted(trial["checked"], "record")} in "{topic}", it would refuse {refused}.'
     for cause in trial["causes"]:
         place = f"partition {cause['partition']}, offset {cause['offset']}"
         yield f"  {cause['count']:,} at {cause['path']}: {cause['reason']} ({place})".replace("\n", r"\n")

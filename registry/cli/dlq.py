@@ -14,6 +14,7 @@ import typer
 from registry.cli import options, output
 from registry.cli.progress import progress_bars
 from registry.cli.subscriptions import seconds_in
+from registry.wording import counted
 
 if TYPE_CHECKING:
     from registry.client.dead_letters import LetterFilters
@@ -133,7 +134,7 @@ def replay(
         output.print_json(report)
         return
     count = report["replayed"]
-    output.say(f"{'Would replay' if dry_run else 'Replayed'} {count:,} dead letter{'s' * (count != 1)}.")
+    output.say(f"{'Would replay' if dry_run else 'Replayed'} {counted(count, 'dead letter')}.")
     for outcome, words in _LEFT.items():
         if report[outcome]:
             output.say(f"{report[outcome]:,} {words}.")

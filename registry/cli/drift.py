@@ -8,6 +8,7 @@ import typer
 
 from registry.cli import comparisons, contracts, options, output
 from registry.errors import Refusal
+from registry.wording import counted
 
 app = typer.Typer()
 
@@ -95,8 +96,8 @@ def infer(
     if not target:
         output.say(result["config"].removesuffix("\n"))
     skipped = f", leaving out {result['skipped']:,} that cannot be read" if result["skipped"] else ""
-    counted = contracts.records(result["records"])
-    output.warn(f"{f'Wrote {target}' if target else 'Inferred'} from {counted}{skipped}.")
+    records = counted(result["records"], "record")
+    output.warn(f"{f'Wrote {target}' if target else 'Inferred'} from {records}{skipped}.")
 
 
 def _write_new(path: Path, text: str) -> None:

@@ -8,6 +8,7 @@ import typer
 from registry.cli import options, output
 from registry.cli.bindings import Payload, Topic
 from registry.cli.completion import schema_names
+from registry.wording import clip
 
 Json = Mapping[str, Any]
 
@@ -125,8 +126,7 @@ def _row(number: int, tried: Json) -> tuple[object, ...]:
     if error:
         reason = error["reason"].removeprefix(f'As variant "{tried["variant"]}": ')
         result = f"DEAD LETTER, {error['kind']} at {error['path']}: {reason}"
-    clipped = text[:SHOWN_CHARACTERS] + "..." * (len(text) > SHOWN_CHARACTERS)
-    return tried["position"] or number, clipped, tried["variant"], result
+    return tried["position"] or number, clip(text, SHOWN_CHARACTERS), tried["variant"], result
 
 
 def _summary(trial: Json, refused: int, topic: str | None) -> str:

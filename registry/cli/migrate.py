@@ -8,6 +8,7 @@ import typer
 
 from registry.cli import options, output
 from registry.cli.progress import progress_bars
+from registry.wording import clip, counted
 
 if TYPE_CHECKING:
     from registry.migration.report import Finding, Report
@@ -176,9 +177,8 @@ def _print_findings(label: str, findings: list["Finding"]) -> None:
         for side in finding.sides:
             offsets = "".join(f", offset {offset}" for offset in side.offsets)
             text = " ".join(side.held.text.split())
-            cut = "..." * (len(text) > MAX_SHOWN_CHARACTERS)
             output.warn(f"  {side.where}{offsets}: {describe(side.held)}, id {side.held.id}")
-            output.warn(f"    {text[:MAX_SHOWN_CHARACTERS]}{cut}")
+            output.warn(f"    {clip(text, MAX_SHOWN_CHARACTERS)}")
         if finding.hint:
             output.warn(f"  {finding.hint}")
     if (rest := len(findings) - MAX_SHOWN_FINDINGS) > 0:
@@ -186,9 +186,6 @@ def _print_findings(label: str, findings: list["Finding"]) -> None:
 
 
 def _summary(report: "Report") -> str:
-    def counted(number: int, noun: str) -> str:
-        return f"{number:,} {noun}{'s' * (number != 1)}"
-
     if report.problems:
         outcome = "The rest was copied" if report.written else "Nothing was changed"
         return f"{counted(len(report.problems), 'problem')}. {outcome}."

@@ -12,6 +12,7 @@ import typer
 
 from registry.cli import options, output
 from registry.errors import Refusal, SchemalogError
+from registry.wording import counted
 
 app = typer.Typer()
 
@@ -115,7 +116,7 @@ def _print(results: Sequence[Json]) -> None:
         elif names:
             output.print_table(names, ([_cell(row[name]) for name in names] for row in rows))
             if sys.stdout.isatty():
-                output.say(f"({len(rows):,} row{'s' * (len(rows) != 1)})")
+                output.say(f"({counted(len(rows), 'row')})")
         else:
             output.say(result["command"] + f" {result['count']}" * (result["command"] in _COUNTING))
         sys.stdout.flush()

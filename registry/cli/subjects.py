@@ -8,6 +8,7 @@ import typer
 
 from registry.cli import options, output, traffic
 from registry.cli.completion import schema_names
+from registry.wording import suggestion
 
 Json = Mapping[str, Any]
 
@@ -140,12 +141,10 @@ def delete(
 
 
 def _level(written: str | None) -> str | None:
-    from difflib import get_close_matches
-
     level = written and written.lower().replace("-", "_")
     if level is not None and level not in (*LEVELS, INHERIT):
-        guess = "".join(f'Did you mean "{close}"? ' for close in get_close_matches(level[:50], LEVELS, 1))
-        raise typer.BadParameter(f"{guess}Use one of {', '.join(LEVELS)} or {INHERIT}.")
+        hint = f"{suggestion(level, LEVELS)} Use one of {', '.join(LEVELS)} or {INHERIT}."
+        raise typer.BadParameter(hint.lstrip())
     return level
 
 

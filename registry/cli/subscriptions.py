@@ -108,12 +108,12 @@ def resume(subscription: Id, url: options.Url = None, as_json: options.AsJson = 
         _tell(client.resume_subscription(subscription), as_json, f"Resumed {subscription}.")
 
 
-@manage.command()
-def delete(subscription: Id, url: options.Url = None, as_json: options.AsJson = False) -> None:
+@app.command()
+def unsubscribe(subscription: Id, url: options.Url = None, as_json: options.AsJson = False) -> None:
     """End a subscription, and forget its failures."""
     with options.connect(url) as client:
         client.unsubscribe(subscription)
-    _tell({"id": subscription}, as_json, f"Deleted {subscription}.")
+    _tell({"id": subscription}, as_json, f"Ended {subscription}.")
 
 
 @manage.command()
@@ -158,22 +158,20 @@ def mute(
         str | None, typer.Option("--subject", "--topic", help="Or mute this subject or topic.")
     ] = None,
     alert_type: Annotated[str | None, typer.Option("--type", help="Only alerts of this type.")] = None,
-    field: Annotated[
-        str | None, typer.Option(help="Only alerts with this path, as in items[].price.")
-    ] = None,
+    path: Annotated[str | None, typer.Option(help="Only alerts with this path, as in items[].price.")] = None,
     kind: Annotated[str | None, typer.Option(help="Only this kind of fault.")] = None,
     url: options.Url = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Keep a cause's alerts from all webhooks for a time. They are still raised, kept and listed."""
-    if any((subject, alert_type, field, kind)) if alert else not subject:
+    if any((subject, alert_type, path, kind)) if alert else not subject:
         raise typer.BadParameter(
-            "Give either an alert's id, or --topic with any of --type, --field and --kind."
+            "Give either an alert's id, or --topic with any of --type, --path and --kind."
         )
     duration_s = seconds_in(duration)
     with options.connect(url) as client:
         made = client.mute(
-            alert, duration_s=duration_s, subject=subject, type=alert_type, path=field, kind=kind
+            alert, duration_s=duration_s, subject=subject, type=alert_type, path=path, kind=kind
         )
     _tell(made, as_json, f"Muted {_cause(made)} until {output.when(made['until_ms'])}, as {made['id']}.")
 

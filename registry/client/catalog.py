@@ -6,7 +6,6 @@ from os import PathLike
 from typing import Any
 
 from registry.client.calls import Calls
-from registry.client.contracts import load_contracts
 from registry.client.http import segment
 from registry.errors import Refusal
 from registry.formats import dotted
@@ -37,6 +36,8 @@ def _table_body(fields: Json) -> Json:
             fields[name] = [{"name": column, "sql_type": type} for column, type in fields[name].items()]
     file: str | PathLike[str] | None = fields.pop("file", None)
     if file is not None:
+        from registry.client.contracts import load_contracts
+
         contract, *others = load_contracts(file)
         if others or contract.references:
             raise Refusal(

@@ -14,7 +14,8 @@ from registry.formats import json_text, text, yaml_text
 from registry.formats.columns import is_column_list
 from registry.formats.labels import InvalidLabel, Label
 from registry.formats.types.model import Loss
-from registry.formats.yaml_text import Mistake, Node, Pairs, Scalar, clip, is_empty, settings, text_of
+from registry.formats.yaml_text import Mistake, Node, Pairs, Scalar, is_empty, settings, text_of
+from registry.wording import clip, suggestion
 
 MAX_FILE_BYTES = 8_000_000
 _TEXT_PROVIDERS = {".avsc": "avro", ".proto": "protobuf"}
@@ -81,9 +82,7 @@ def load_contracts(path: str | PathLike[str]) -> list[Contract]:
 
 def _similar_file(file: Path) -> str:
     try:
-        return (
-            "" if file.exists() else yaml_text.suggestion(file.name, [p.name for p in file.parent.iterdir()])
-        )
+        return "" if file.exists() else suggestion(file.name, [p.name for p in file.parent.iterdir()])
     except OSError:
         return ""
 
@@ -195,7 +194,7 @@ def _label(node: Node) -> str:
 def _level(node: Node) -> str:
     written = text_of(node, '"compatibility"')
     if (level := re.sub("[ -]", "_", written.lower())) not in _LEVELS:
-        hint = yaml_text.suggestion(level, _LEVELS) or f"Use one of {', '.join(_LEVELS)}."
+        hint = suggestion(level, _LEVELS) or f"Use one of {', '.join(_LEVELS)}."
         raise Mistake(node.line, f'there is no compatibility level "{clip(written)}".', hint)
     return level.upper()
 

@@ -89,7 +89,7 @@ class Http:
             authorize_for if authorize_for is not None else os.environ.get("SCHEMALOG_AUTHORIZE_FOR") or None
         )
         self._client = httpx.Client(
-            verify=client_trust(ca),
+            verify=client_trust(ca, self.urls),
             timeout=httpx.Timeout(timeout_s, connect=min(timeout_s, 3)),
             headers={"Authorization": f"Bearer {token}"} if token else None,
         )

@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 from registry.errors import Refusal, SchemalogError
-from registry.formats.types.model import Loss, Type
+
+if TYPE_CHECKING:
+    from registry.formats.types.model import Loss, Type
 
 MAX_SCHEMA_BYTES = 900_000  # leaves room for JSON escapes and references in a 1 MB Kafka record
 MAX_SCHEMA_DEPTH = 200  # nested JSON containers, or nested Protobuf blocks
@@ -153,7 +155,7 @@ class Schema(ABC):
         """Every field by path (`customer.name`, `items[].price`), in order. A cycle is entered once."""
 
     @abstractmethod
-    def to_type(self) -> tuple[Type, list[Loss]]:
+    def to_type(self) -> "tuple[Type, list[Loss]]":
         """The schema in the common type model, with all that the model cannot hold. Raises CannotConvert."""
 
     @abstractmethod

@@ -1,13 +1,13 @@
 """Writes a Type in any format, with all that the format cannot hold. A target loads on its first use."""
 
 from dataclasses import dataclass
-from difflib import get_close_matches
 from importlib import import_module
 
 from registry.errors import Refusal
 from registry.formats.base import ROOT_PATH
 from registry.formats.types import walk
 from registry.formats.types.model import Loss, Type
+from registry.wording import suggestion
 
 # Each takes a Type and a name, and gives the text and the losses.
 TARGETS = {
@@ -38,9 +38,9 @@ def target_name(written: str) -> str:
     name = written.lower().replace("_", "-")
     name = _SPELLINGS.get(name, name)
     if name not in TARGETS:
-        guess = "".join(f"Did you mean {close!r}? " for close in get_close_matches(name[:50], TARGETS, 1))
+        hint = f"{suggestion(name, TARGETS)} Use one of {', '.join(TARGETS)}."
         message = f"A schema cannot be converted to {walk.shown(written)}."
-        raise UnknownTarget(message, f"{guess}Use one of {', '.join(TARGETS)}.")
+        raise UnknownTarget(message, hint.lstrip())
     return name
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import yaml
 
 from registry.formats.base import MAX_SCHEMA_DEPTH
+from registry.wording import counted
 
 UNREADABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 NO_BREAK_SPACE = "It holds a no-break space, as text copied from a web page does: use ordinary spaces."
@@ -132,6 +133,4 @@ def _indent_slip(lines: list[str], at: int) -> Advice | None:
 def _move(indent: int, wanted: int, like: str) -> str:
     """Says how far, and not to where: a spec's lines have more spaces in the file than here."""
     count = abs(indent - wanted)
-    return (
-        f"{'Add' if indent < wanted else 'Remove'} {count} space{'s' * (count > 1)}, to line up with {like}."
-    )
+    return f"{'Add' if indent < wanted else 'Remove'} {counted(count, 'space')}, to line up with {like}."

@@ -5,13 +5,13 @@ so `no`, `1.10`, `010` and dates stay as written. Size, depth and aliases are bo
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from typing import Any, TypeAlias
 
 import yaml
 
 from registry.formats import json_text, yaml_advice
 from registry.formats.base import MAX_SCHEMA_DEPTH, InvalidSchema
+from registry.wording import clip, suggestion
 
 MAX_CHARACTERS = 8_000_000  # with every alias written out
 MAX_NODES = 300_000
@@ -170,17 +170,6 @@ def _paired(pairs: Pairs, children: list[Node]) -> Pairs:
 
 def is_empty(node: Node) -> bool:
     return isinstance(node, Scalar) and not node.style and not node.text
-
-
-def clip(text: str) -> str:
-    """Part of a user's text, fit for one line of a message."""
-    shown = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text[:60])
-    return shown + "..." * (len(text) > 60)
-
-
-def suggestion(word: str, known: Collection[str]) -> str:
-    close = get_close_matches(word[:100].lower(), list(known), n=1)
-    return f'Did you mean "{close[0]}"?' if close else ""
 
 
 def settings(

@@ -16,6 +16,7 @@ from typing import assert_never
 
 from pydantic import JsonValue
 
+from registry.clock import now_ms
 from registry.errors import SchemalogError, SetupError, Unavailable
 from registry.log import commits
 from registry.log.base import Appender, Candidacy, Fenced, Log
@@ -73,7 +74,7 @@ class Surroundings:
     """All that is not determined by the log, so that a simulation can supply it."""
 
     clock: Callable[[], float] = time.monotonic
-    now_ms: Callable[[], int] = lambda: time.time_ns() // 1_000_000
+    now_ms: Callable[[], int] = now_ms
     new_id: Callable[[], str] = lambda: secrets.token_hex(8)
     on_commit: Callable[[float], None] = lambda seconds: None
 

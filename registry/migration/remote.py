@@ -44,7 +44,7 @@ class Remote:
         self._client = httpx.Client(
             auth=(unquote(user), unquote(password)) if userinfo else None,
             headers={"Authorization": f"Bearer {token}"} if token else None,
-            verify=client_trust(),
+            verify=client_trust(None, [self.name]),
             timeout=httpx.Timeout(TIMEOUT_S, connect=5),
         )
 

@@ -5,7 +5,6 @@ import re
 from typing import Literal
 
 from registry.errors import NotFound, Refusal
-from registry.formats.yaml_text import clip
 from registry.log.commits import Decision, Touched
 from registry.modules.entities import CODE, MODULES, Code, Module
 from registry.rights import Rights
@@ -13,6 +12,7 @@ from registry.views.state import State
 from registry.views.table import Model
 from registry.views.uses import users_of
 from registry.visibility import name_users
+from registry.wording import clip
 
 _NAME = re.compile(r"([a-z0-9][a-z0-9_./-]{0,99})@([0-9][0-9A-Za-z.+-]{0,39})")
 

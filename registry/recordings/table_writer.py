@@ -13,6 +13,7 @@ from contextlib import closing
 
 from confluent_kafka import KafkaException, Producer
 
+from registry import clock
 from registry.errors import Unavailable
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin, explain, explaining
@@ -92,7 +93,7 @@ class Session:
                 self._producer.purge(blocking=False)
                 error = explain(failure.args[0], f'write to topic "{topic or self._receipts_topic}"')
                 raise SessionLost(error.message, error.hint) from None
-            self._remember(_key(caller), time.time_ns() // 1_000_000, receipt)
+            self._remember(_key(caller), clock.now_ms(), receipt)
 
     def _read_receipts(self, kafka: Kafka, admin: Admin) -> None:
         topic = self._receipts_topic

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from registry import clock
 from registry.errors import Unavailable
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin, TopicInfo
@@ -87,7 +88,7 @@ class Views:
     """Threads may share an instance. `deadline_s` is on the monotonic clock."""
 
     def __init__(self, kafka: Kafka, admin: Admin, path: Path) -> None:
-        self.now_ms: Callable[[], int] = lambda: time.time_ns() // 1_000_000
+        self.now_ms: Callable[[], int] = clock.now_ms
         self.stopping = False
         self._kafka = kafka
         self._admin = admin

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from registry import clock
 from registry.kafka.reading import Record, TopicReader
 from registry.repair.errors import CannotReplay
 from registry.repair.ledger import BLOCK
@@ -101,7 +102,7 @@ class Latest:
         """Retention or compaction may have taken an original, and then what followed it, ahead of reading."""
         self._starts = {each: span.start for each, span in self._reader.spans(self._topic).items()}
         held = {(slot[0], at) for slot, at in self._holders.items() if at >= self._starts.get(slot[0], 0)}
-        if held and time.time() * 1000 - self._search.started_ms >= self._tombstones_ms:
+        if held and clock.now_ms() - self._search.started_ms >= self._tombstones_ms:
             held = self._still_there(held, time.monotonic() + for_s)
         self._holders = {slot: at for slot, at in self._holders.items() if (slot[0], at) in held}
 

@@ -13,6 +13,7 @@ from typing import Self
 
 from pydantic import Field, NonNegativeInt
 
+from registry import clock
 from registry.bindings.outputs import size_limit
 from registry.errors import Unavailable
 from registry.kafka.reading import Record
@@ -171,7 +172,7 @@ class _Step:
             )
         search = self._at.search
         if search is None or search.source_id != self._source.topic_id:
-            search = Search(source_id=self._source.topic_id, started_ms=int(time.time() * 1000))
+            search = Search(source_id=self._source.topic_id, started_ms=clock.now_ms())
         tombstones_ms = int(self._source_config.get("delete.retention.ms", 0))
         return Latest(self._shelf.source_reader, self._topic, batch, search, tombstones_ms)
 
@@ -212,6 +213,6 @@ class _Step:
             if latest and not (latest.read_on(STEP_S) and all(map(latest.holds, self._passing))):
                 return False
             key, value = ledger.entry([each.position for each in self._passing])
-            transaction.write(ledger.topic, [Record(0, 0, int(time.time() * 1000), key, value, [])])
+            transaction.write(ledger.topic, [Record(0, 0, clock.now_ms(), key, value, [])])
             transaction.commit()
         return True

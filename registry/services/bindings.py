@@ -276,7 +276,7 @@ def _encodings(state: State, command: Apply, value: Sequence[Admitted], key: Adm
     _check_group_by(subjects, value, of_values if text is None else "json", command.group_by)
     if text is None:
         return _Encodings(of_values, of_keys)
-    way_out = "Give another with --mapping, or drop it with --no-mapping."
+    way_out = "Give another with --mapping, or drop it with --drop-mapping."
     if len(value) > 1:
         raise InvalidBinding("A mapping writes one subject, so it takes no --also.", way_out * is_kept)
     try:

@@ -1,11 +1,11 @@
 """Creating schemas from contracts, and checking what that would do."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from uuid import uuid4
 
+from registry import clock
 from registry.formats.base import Conflict
 from registry.formats.types.model import Loss
 from registry.log.commits import Caller
@@ -46,7 +46,7 @@ async def check(core: Core, caller: Caller, contracts: Sequence[Contract]) -> li
         proposal = Proposal(
             replace(caller, request_id=uuid4().hex), partial(creating.decide, subjects, steps)
         )
-        now_ms, limit = time.time_ns() // 1_000_000, core.log.max_record_bytes
+        now_ms, limit = clock.now_ms(), core.log.max_record_bytes
         [(_, outcome)] = decide_group(state, core.replica.head, [proposal], now_ms, limit).replies
         if isinstance(outcome, Exception):
             raise outcome

@@ -2,12 +2,12 @@
 
 import secrets
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from registry import clock
 from registry.errors import Refusal, SetupError, Unavailable
 from registry.log import commits
 from registry.log.backup import Backup, Progress, export, position_of
@@ -64,7 +64,7 @@ async def export_node(core: Core, caller: Caller) -> Iterator[bytes]:
         caveat = (
             f"The node could not catch up with its log, so the newest commits may be missing. {error.message}"
         )
-    return export(core.replica.view, _now_ms(), caveat)
+    return export(core.replica.view, clock.now_ms(), caveat)
 
 
 @contextmanager
@@ -84,7 +84,7 @@ def export_folder(data_dir: Path) -> Iterator[Iterator[bytes]]:
             )
         one_history = len({copy.head.log_id for copy in copies}) == 1
         newest = max(copies, key=lambda copy: copy.head.revision if one_history else copy.changed_at_ms)
-        yield export(newest.view, _now_ms(), newest.caveat)
+        yield export(newest.view, clock.now_ms(), newest.caveat)
 
 
 def _local_copies(data_dir: Path, stack: ExitStack) -> list[_Copy]:
@@ -157,7 +157,7 @@ def restore_registry(log: Log, backup: Backup, id_gap: int | None, progress: Pro
         decision = Decision(Marker(), ACTION, [touched], [*moved, ID_FLOOR.put(value=Counter(last=floor))])
         renamed = head.model_copy(update={"log_id": secrets.token_hex(8)})
         caller = Caller("restore", renamed.log_id, unrestricted("restore"))  # it holds the log itself
-        records, change = commits.seal(decision, caller, renamed, _now_ms())
+        records, change = commits.seal(decision, caller, renamed, clock.now_ms())
         head, last_ids = commits.head_after(change), {DEFAULT_CONTEXT: floor} | last_ids
     resumed_after = restore(log, backup, records, progress)
     return Restored(
@@ -177,7 +177,3 @@ def _moved_counters(state: State, id_gap: int) -> tuple[dict[str, int], int]:
 
 def _holds_view(path: Path) -> bool:
     return path.is_dir() and any(path.iterdir())
-
-
-def _now_ms() -> int:
-    return time.time_ns() // 1_000_000

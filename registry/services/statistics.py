@@ -1,10 +1,10 @@
 """What bound topics have carried, from this node's copy. Trouble with that copy refuses no request."""
 
 import asyncio
-import time
 
 from pydantic import Field
 
+from registry import clock
 from registry.alerts.statistics import RECENT_MS, WINDOW_MS, Period, Statistics, StatisticsFeed, VersionInUse
 from registry.bindings.entities import Binding
 from registry.log.commits import Caller
@@ -48,13 +48,13 @@ async def listing(core: Core, caller: Caller, subject: str | None, topic: str | 
 
 def _shown(feed: StatisticsFeed, rights: Rights, binding: Binding) -> BindingStatistics:
     kept = feed.of(binding.topic, binding.id) or Statistics(topic=binding.topic)
-    minutes = [each for each in kept.minutes if each.start_ms > time.time() * 1000 - WINDOW_MS]
+    minutes = [each for each in kept.minutes if each.start_ms > clock.now_ms() - WINDOW_MS]
     return BindingStatistics(
         topic=binding.topic,
         last_checked_ms=kept.last_checked_ms or None,
         checked=sum(each.checked for each in minutes),
         refused=sum(each.refused for each in minutes),
         minutes=minutes,
-        recent=[each for each in kept.recent if each.start_ms > time.time() * 1000 - RECENT_MS],
+        recent=[each for each in kept.recent if each.start_ms > clock.now_ms() - RECENT_MS],
         versions=tuple(each for each in kept.versions if may_see(rights, "subject", each.subject)),
     )

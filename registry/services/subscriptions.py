@@ -9,6 +9,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from registry import clock
 from registry.alerts import mutes, subscriptions
 from registry.alerts.events import Severity
 from registry.alerts.ledger import (
@@ -96,7 +97,7 @@ async def subscribe(
         lambda state, now_ms: subscriptions.decide_subscribe(state, now_ms, rights, core.box, wanted),
     )
     made = await core.read(lambda state: subscriptions.find(state, rights, named.id))
-    if made.id != wanted.id and _now_ms() - made.created_ms > SECRET_SHOWN_MS:
+    if made.id != wanted.id and clock.now_ms() - made.created_ms > SECRET_SHOWN_MS:
         raise Refusal(f"This request already made {made.id}, whose secret is not shown again.")
     return NewSubscription(**dict(_status(made, Account())), secret=core.box.open(made.sealed_secret))
 
@@ -184,7 +185,7 @@ async def unmute(core: Core, caller: Caller, mute_id: str) -> Mute:
 
 async def mutes_in_force(core: Core, caller: Caller) -> list[Mute]:
     await core.catch_up_if_possible()
-    found = await core.read(lambda state: mutes.in_force(state, _now_ms()))
+    found = await core.read(lambda state: mutes.in_force(state, clock.now_ms()))
     return [each for each in found if each.is_shown_to(caller.rights)]
 
 
@@ -232,7 +233,3 @@ def _end_of_alerts(core: Core) -> str:
         raise NeedsKafka("Alerting")
     incarnation = ensure_alerts_topic(core.kafka, core.admin)
     return f"{incarnation}-{core.admin.offsets(core.kafka.alerts_topic, [0], 'end')[0]}"
-
-
-def _now_ms() -> int:
-    return time.time_ns() // 1_000_000

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from difflib import get_close_matches
 
 from pydantic import BaseModel, ConfigDict
 
 from registry.errors import Refusal
+from registry.wording import clip, suggestion
 
 MAX_PARTITIONS = 64
 DAY_MS = 86_400_000
@@ -37,8 +37,8 @@ class Options(BaseModel):
 def parse_options(written: Mapping[str, object]) -> Options:
     said = {name.lower(): str(value) for name, value in written.items()}
     for name in said.keys() - _NAMES:
-        guess = "".join(f"Did you mean {close}? " for close in get_close_matches(name[:50], _NAMES, 1))
-        raise Refusal(f'A recording has no option "{name[:50]}".', f"{guess}It takes {', '.join(_NAMES)}.")
+        hint = f"{suggestion(name, _NAMES)} It takes {', '.join(_NAMES)}."
+        raise Refusal(f'A recording has no option "{clip(name)}".', hint.lstrip())
     for name, needed in (("horizon", "dedupe"), ("idle", "grace")):
         if name in said and needed not in said:
             raise Refusal(f"The option {name} does nothing without {needed}.", "Add that, or leave it out.")

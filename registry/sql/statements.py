@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from registry.wording import clip
+
 Path = tuple[str, ...]  # a name as its dotted parts
 Kind = Literal["source", "table", "recording"]
 
@@ -75,8 +77,7 @@ class Place:
 
     def __str__(self) -> str:
         words = " ".join(self.text[: 4 * _SHOWN_CHARS].split())
-        shown = words if len(words) <= _SHOWN_CHARS else f"{words[:_SHOWN_CHARS]}..."
-        return f"Statement {self.number} at line {self.line} ({shown})"
+        return f"Statement {self.number} at line {self.line} ({clip(words, _SHOWN_CHARS)})"
 
 
 @dataclass(frozen=True)

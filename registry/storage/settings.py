@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from registry.formats.yaml_text import suggestion
 from registry.storage import locations
 from registry.storage.errors import BadSettings
 from registry.storage.locations import Location
+from registry.wording import suggestion
 
 SECRETS = ("access_key_id", "secret_access_key", "token", "read_token")
 DEFAULT_REFRESH_S = 300

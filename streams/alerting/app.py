@@ -14,6 +14,7 @@ from typing import Any
 from faust.types import Message, StreamT
 from pydantic import ValidationError
 
+from registry import clock
 from registry.alerts.events import CONTENT_TYPE, MAX_NAME_CHARS, Alert
 from registry.alerts.findings import Finding
 from registry.alerts.statistics import Statistics, counted
@@ -116,7 +117,7 @@ class Alerting:
         )
         self._term = _Term(
             log,
-            {it.topic: self._grouper.resumed(it, _now_ms()) for it in states if not it.idle},
+            {it.topic: self._grouper.resumed(it, clock.now_ms()) for it in states if not it.idle},
             DriftRows(rows, self._replica, self._grouper.source),
         )
         logger.info("Raising alerts on %s", self._topics.alerts)
@@ -127,14 +128,14 @@ class Alerting:
             self._count(term, finding, message.offset)
             term.drift.add(finding)
             before = term.live.get(finding.topic) or self._stored(finding.topic)
-            after = self._grouper.add(before, finding, message.offset, _now_ms())
+            after = self._grouper.add(before, finding, message.offset, clock.now_ms())
             if after is not before:
                 term.live[finding.topic] = after
                 term.unsaved.add(finding.topic)
         term.next_offset = message.offset + 1
 
     async def _flush(self, term: _Term) -> None:
-        now_ms = _now_ms()
+        now_ms = clock.now_ms()
         for topic, before in term.live.items():
             term.live[topic] = after = self._grouper.tick(before, now_ms)
             if after.outbox or after != before:
@@ -231,7 +232,3 @@ def _parse(message: Message) -> Finding | None:
 
 def _rows(states: Iterable[TopicState]) -> dict[str, bytes]:
     return {TOPIC_ROWS + state.topic: state.encode() for state in states}
-
-
-def _now_ms() -> int:
-    return time.time_ns() // 1_000_000

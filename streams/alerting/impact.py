@@ -12,6 +12,7 @@ from registry.subjects.entities import CONFIGS, SUBJECTS, VERSIONS
 from registry.subjects.reads import Subjects
 from registry.views.state import State
 from registry.views.uses import Use, reliances_on, users_of
+from registry.wording import counted
 
 MAX_AFFECTED = 50
 MAX_LOOKED_AT = 1000
@@ -39,7 +40,7 @@ def added_to(data: SchemaChanged, name: str, state: State) -> SchemaChanged:
         return data
     truncated = len(live) > MAX_AFFECTED or len(uses) == MAX_LOOKED_AT
     counts = Counter(_CALLED.get(use.kind, use.kind) for use in sorted(live, key=lambda use: use.kind))
-    told = " and ".join(f"{count:,} {what}{'s' * (count > 1)}" for what, count in counts.items())
+    told = " and ".join(counted(count, what) for what, count in counts.items())
     affected = (
         Affected(kind=use.kind, name=clip(use.name, MAX_NAME_CHARS), version=use.version)
         for use in live[:MAX_AFFECTED]

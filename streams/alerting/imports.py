@@ -8,6 +8,7 @@ from registry.alerts.events import Alert, SchemaImported
 from registry.log.commits import Change
 from registry.subjects import importing
 from registry.views.table import Model
+from registry.wording import counted
 from streams.alerting.impact import loosens
 
 PAUSE_MS = 30_000  # without a batch, after which an import is over
@@ -68,11 +69,13 @@ def _with(so_far: Import, change: Change) -> Import:
 
 
 def _summary(done: Import, source: str) -> Alert:
-    summary = f"{done.principal} imported {_some(done.added, 'version')} and {_some(done.configs, 'config')}"
+    summary = (
+        f"{done.principal} imported {counted(done.added, 'version')} and {counted(done.configs, 'config')}"
+    )
     if done.soft_deleted:
-        summary += f", deleting {_some(done.soft_deleted, 'version')}"
+        summary += f", deleting {counted(done.soft_deleted, 'version')}"
     if done.loosened:
-        summary += f", loosening {_some(done.loosened, 'level')}"
+        summary += f", loosening {counted(done.loosened, 'level')}"
     data = SchemaImported(
         summary=events.one_line(summary),
         severity="warning" if done.soft_deleted or done.loosened else "info",
@@ -80,7 +83,3 @@ def _summary(done: Import, source: str) -> Alert:
     )
     alert_id = events.stable_id(done.first_hash, "import")
     return events.new_alert(source, alert_id, events.SCHEMA_IMPORTED, "import", done.time_ms, data)
-
-
-def _some(count: int, what: str) -> str:
-    return f"{count:,} {what}{'s' * (count != 1)}"

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from registry import clock
 from registry.alerts import audience
 from registry.alerts.events import TYPE_PREFIX, Alert, AlertData, new_alert
 from registry.alerts.feed import AlertFeed, Selection, read_alert, read_page
@@ -53,7 +54,7 @@ class Courier:
             return True
         incarnation, _, offset = progress.cursor.partition("-")
         behind = incarnation != end.incarnation or int(offset) < end.next_offset
-        return behind and not progress.obstacle and is_due(subscription, progress, _now_ms())
+        return behind and not progress.obstacle and is_due(subscription, progress, clock.now_ms())
 
     async def step(self, subscription_id: str) -> list[Record]:
         """Makes at most one request, and returns what the ledger must hold before the next step."""
@@ -74,7 +75,7 @@ class Courier:
             return await self._test(subscription, progress, tests[0])
         if account.orders:
             return await self._resend(subscription, account, next(iter(account.orders)))
-        if obstacle or not is_due(subscription, progress, _now_ms()):
+        if obstacle or not is_due(subscription, progress, clock.now_ms()):
             return []
         return await self._deliver_next(subscription, account, progress)
 
@@ -86,7 +87,7 @@ class Courier:
                 raise Unavailable("The alerts are being read again.")
             page = read_page(self._feed.view, self._feed.fold, Selection(after=progress.cursor, limit=50))
         with self._replica.read() as state:
-            rights = owner_rights(state, subscription, _now_ms())
+            rights = owner_rights(state, subscription, clock.now_ms())
             wanted = (it for it in page.alerts if subscription.wants(it) and audience.may_read(rights, it))
             hidden = partial(hidden_columns, state, rights)
             alert = next(
@@ -101,11 +102,11 @@ class Courier:
             logger.warning(
                 "Alert %r did not reach subscription %s. %s", alert.id, subscription.id, reply.error
             )
-        return after_try(subscription, account, progress, alert, reply, _now_ms(), random.random())
+        return after_try(subscription, account, progress, alert, reply, clock.now_ms(), random.random())
 
     async def _test(self, subscription: Subscription, progress: Progress, test_id: str) -> list[Record]:
         data = AlertData(summary=f"This is a test of subscription {subscription.id}.", severity="info")
-        alert = new_alert(self._source, test_id, TEST_TYPE, subscription.id, _now_ms(), data)
+        alert = new_alert(self._source, test_id, TEST_TYPE, subscription.id, clock.now_ms(), data)
         error = (await self._send(subscription, alert)).error
         records = [
             ANSWERS.put(subscription.id, test_id, value=Answer(delivered=not error, error=error)),
@@ -120,7 +121,7 @@ class Courier:
             return [done]
         alert = await asyncio.to_thread(read_alert, self._feed.view, self._feed.fold, alert_id)
         with self._replica.read() as state:
-            rights = owner_rights(state, subscription, _now_ms())
+            rights = owner_rights(state, subscription, clock.now_ms())
             if alert and audience.may_read(rights, alert):
                 alert = audience.redacted(rights, alert, partial(hidden_columns, state, rights))
         if alert is None:
@@ -148,7 +149,3 @@ class Courier:
         except SchemalogError as error:
             return f"The delivery processor cannot read the webhook's secrets. {error}"
         return None
-
-
-def _now_ms() -> int:
-    return time.time_ns() // 1_000_000

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from confluent_kafka import Message
 
+from registry.clock import now_ms
 from registry.headers import UNREADABLE, headers_of
 from registry.recordings.topics import TOMBSTONE_LIFE_MS
 from streams.recording.deduping import Deduping
@@ -16,7 +17,7 @@ from streams.recording.flow import Flow
 from streams.recording.lanes import PLACE, Effects, Place
 from streams.recording.merging import Merging
 from streams.recording.reading import Batch, Reading
-from streams.recording.sources import Drain, SourceReader, now_ms
+from streams.recording.sources import Drain, SourceReader
 from streams.recording.store import LaneStore, Store
 from streams.runner import Partition
 

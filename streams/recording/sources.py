@@ -1,10 +1,10 @@
 """How a recording's source is decoded, by the schemas in the log, and when one of its partitions is quiet."""
 
-import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from registry import formats
+from registry.clock import now_ms
 from registry.errors import NotFound
 from registry.formats.base import ROOT_PATH, BadPayload, Schema, Source
 from registry.log.replica import Replica
@@ -14,10 +14,6 @@ from registry.sql.rows import FramedRows, PlainRows, RowReader, former_names
 from registry.subjects import names
 from registry.subjects.reads import Subjects
 from streams.recording.flow import Flow
-
-
-def now_ms() -> int:
-    return time.time_ns() // 1_000_000
 
 
 class SourceReader:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from confluent_kafka import KafkaError
 
+from registry.clock import now_ms
 from registry.errors import SchemalogError, Unavailable
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin, Committed, explain
@@ -24,7 +25,7 @@ from streams import metrics
 from streams.recording.flow import Flow
 from streams.recording.lanes import Effects
 from streams.recording.owned import Checkpoint, Failures, Lane
-from streams.recording.sources import SourceReader, now_ms
+from streams.recording.sources import SourceReader
 from streams.recording.store import Store
 from streams.recording.survey import MAKE_AGAIN, Obstacle, Survey
 from streams.recording.troubles import WHOLE, Troubles

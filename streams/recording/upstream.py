@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from registry.bindings import positions
 from registry.bindings.entities import BINDINGS, Binding
+from registry.clock import now_ms
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin
 from registry.kafka.reading import TopicReader
@@ -16,7 +17,6 @@ from registry.recordings.entities import Recording
 from registry.recordings.progress import status_of
 from registry.recordings.relations import chain_of
 from registry.recordings.topics import progress_topic
-from streams.recording.sources import now_ms
 
 REST_FACTOR = 20  # times as long as a look took, so that looking costs a busy recording little
 LONGEST_REST_S = 5.0

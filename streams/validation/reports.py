@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from registry import clock
 from registry.alerts.findings import Cause, Finding, Stall, VersionCount, ensure_findings_topic
 from registry.alerts.sightings import Sightings
 from registry.bindings.entities import Binding
@@ -63,7 +64,7 @@ class Reports:
     def committed(self, binding: Binding, sorter: Sorter) -> None:
         if sorter.checked and not sorter.causes.count:
             clean = self._clean.setdefault(binding.id, _Clean(binding))
-            clean.binding, clean.time_ms = binding, time.time_ns() // 1_000_000
+            clean.binding, clean.time_ms = binding, clock.now_ms()
             clean.checked += sorter.checked
             clean.versions.update(sorter.versions)
 
@@ -122,7 +123,7 @@ class Reports:
             topic=binding.topic,
             subjects=tuple(dict.fromkeys(each.subject for each in binding.admitted)),
             revision=self._replica.head.revision,
-            time_ms=time_ms or time.time_ns() // 1_000_000,
+            time_ms=time_ms or clock.now_ms(),
             checked=checked,
             dlq_topic=binding.dlq.topic if binding.dlq else None,
             causes=causes,

@@ -140,7 +140,7 @@ def test_convert_prints_text_on_stdout_and_losses_on_stderr():
     ]
     assert converted.err.startswith("loss: parcel_id: ")
     assert "PRIMARY KEY" in ok("schema convert converted --to sql").out
-    assert "Did you mean 'avro'?" in run("schema convert converted --to arvo").err
+    assert 'Did you mean "avro"?' in run("schema convert converted --to arvo").err
     assert set(comparisons.FORMATS) == set(TARGETS)
 
 

@@ -19,6 +19,7 @@ import httpx
 import pytest
 from confluent_kafka import Producer
 
+from registry.clock import now_ms
 from registry.dev.ports import free_port
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin
@@ -28,7 +29,6 @@ from registry.services.sql.freshness import status
 from schemalog import Client
 from streams import metrics
 from streams.recording import supervisor
-from streams.recording.sources import now_ms
 from streams.validation import worker as validation
 from tests.support.nodes import running_node, settings_for
 from tests.support.streams import StreamsProcess, avro, create_topic, delete_topic, framed

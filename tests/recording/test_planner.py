@@ -119,7 +119,7 @@ WRONG = [
     ("SELECT id FROM usage", {"grace": "1 day"}, "need a GROUP BY"),
     ("SELECT id FROM usage", {"dedupe": "nothing"}, "no column"),
     ("SELECT id FROM usage", {"time_zone": "Mars/Olympus"}, "no time zone"),
-    ("SELECT id FROM usage", {"dedup": "id"}, "Did you mean dedupe"),
+    ("SELECT id FROM usage", {"dedup": "id"}, 'Did you mean "dedupe"'),
     ("SELECT id FROM usage", {"grace": "soon"}, "duration"),
     ("SELECT id FROM usage", {"idle": "1s"}, "without grace"),
     ("SELECT id FROM usage", {"partitions": 0}, "from 1 to"),

@@ -7,7 +7,8 @@ from typing import Any, NoReturn, TypeVar
 from registry.formats.types import model as t
 from registry.formats.types import walk
 from registry.formats.types.values import UNIT_DIGITS
-from registry.formats.yaml_text import Mistake, clip, suggestion
+from registry.formats.yaml_text import Mistake
+from registry.wording import clip, suggestion
 
 MAX_DEPTH = 32
 MAX_PRECISION = 76

@@ -9,7 +9,8 @@ from registry.formats.columns import names, values
 from registry.formats.columns.names import changed
 from registry.formats.json_schema.patterns import Patterns
 from registry.formats.types import model as t
-from registry.formats.yaml_text import Items, Mistake, Node, Pairs, Scalar, clip, flag_of, items_of, text_of
+from registry.formats.yaml_text import Items, Mistake, Node, Pairs, Scalar, flag_of, items_of, text_of
+from registry.wording import clip
 
 _NUMBERS = ("integer", "float", "decimal")
 # The kinds of type that each key can be given for.

@@ -9,7 +9,8 @@ from registry.formats import json_text, yaml_text
 from registry.formats.base import ROOT_PATH, BadPayload, Check, Source
 from registry.formats.json_schema import JsonSchema, from_type
 from registry.formats.types import model as t
-from registry.formats.yaml_text import Items, Mistake, Node, Pairs, Scalar, clip
+from registry.formats.yaml_text import Items, Mistake, Node, Pairs, Scalar
+from registry.wording import clip
 
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:_[0-9]+)*(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 _MAX_NUMBER_CHARACTERS = 400

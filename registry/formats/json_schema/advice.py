@@ -5,7 +5,7 @@ from typing import NamedTuple
 from registry.formats.base import ROOT_PATH, Comparison, Conflict
 from registry.formats.json_schema.comparison import Finding
 from registry.formats.json_schema.rules import ALLOWED_WHEN_LENIENT
-from registry.formats.json_schema.values import clip
+from registry.wording import clip
 
 _MAX_PATH_CHARACTERS = 1000
 _CONSUMERS_FIRST = "until consumers know it: add it under BACKWARD compatibility and update them first."

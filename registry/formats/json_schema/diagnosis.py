@@ -8,7 +8,8 @@ from registry.formats.base import ROOT_PATH, BadPayload
 from registry.formats.json_schema.nodes import IN_PLACE, UNIONS, Node
 from registry.formats.json_schema.patterns import MAX_UNANCHORED_CHARACTERS
 from registry.formats.json_schema.validator import Validator, member_schemas
-from registry.formats.json_schema.values import clip, member_path, show, show_all, type_of
+from registry.formats.json_schema.values import member_path, show, show_all, type_of
+from registry.wording import clip
 
 _MAX_PATH_CHARACTERS = 1000
 _ASSERTIONS = {

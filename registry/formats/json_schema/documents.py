@@ -12,7 +12,8 @@ import jsonschema_rs
 
 from registry.formats import json_text
 from registry.formats.base import Dependency, InvalidSchema
-from registry.formats.json_schema.values import clip, show
+from registry.formats.json_schema.values import show
+from registry.wording import clip
 
 
 class Draft(IntEnum):

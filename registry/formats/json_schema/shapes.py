@@ -9,7 +9,8 @@ from typing import Any
 
 from registry.formats import json_text
 from registry.formats.json_schema.nodes import KEYWORDS_OF_TYPE, UNIONS, Node
-from registry.formats.json_schema.values import clip, show, show_all
+from registry.formats.json_schema.values import show, show_all
+from registry.wording import clip
 
 COMBINATORS = ("allOf", *UNIONS)
 _MAX_DESCRIPTION_CHARACTERS = 200

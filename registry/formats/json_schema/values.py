@@ -5,10 +5,10 @@ from decimal import Decimal
 from typing import Any
 
 from registry.formats import json_text
+from registry.wording import clip
 
 TYPES = ("string", "integer", "number", "boolean", "null", "object", "array")
 _TYPE_NAMES = {str: "string", int: "integer", bool: "boolean", dict: "object", list: "array"}
-_SHOWN_CHARACTERS = 80
 _SHOWN_VALUES = 6
 
 
@@ -27,10 +27,6 @@ def identity(value: Any) -> Hashable:
     if isinstance(value, list):
         return tuple([identity(item) for item in value])
     return (bool, value) if isinstance(value, bool) else value
-
-
-def clip(text: str, limit: int = _SHOWN_CHARACTERS) -> str:
-    return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
 def show(value: Any) -> str:

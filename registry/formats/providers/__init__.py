@@ -9,7 +9,7 @@ from typing import get_args
 from registry.errors import Refusal
 from registry.formats.base import InvalidSchema
 from registry.formats.providers.base import Format, Payload, Provided, Provider
-from registry.formats.yaml_text import clip, suggestion
+from registry.wording import clip, suggestion
 
 __all__ = ["BrokenProvider", "Provided", "UnknownProvider", "provide", "provider_name", "provider_names"]
 

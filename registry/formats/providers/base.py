@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from registry.formats.types.model import Loss, Type
+if TYPE_CHECKING:
+    from registry.formats.types.model import Loss, Type
 
 Format = Literal["AVRO", "JSON", "PROTOBUF"]
 Payload = Literal["json", "xml", "avro", "protobuf", "arrow", "parquet"]
@@ -21,7 +22,7 @@ class Provided:
     text: str
     payload: Payload | None = None
     column_rules: bool = False
-    losses: tuple[Loss, ...] = ()
+    losses: tuple["Loss", ...] = ()
 
 
 # Takes the spec and the schema's name. Refuses a spec by raising InvalidSchema.
@@ -29,7 +30,7 @@ Provider = Callable[[str, str], Provided]
 
 
 def provided_type(
-    type_: Type, name: str, payload: Payload = "json", losses: tuple[Loss, ...] = ()
+    type_: "Type", name: str, payload: Payload = "json", losses: tuple["Loss", ...] = ()
 ) -> Provided:
     """A type, stored as JSON Schema so that Confluent clients see a format that they know."""
     from registry.formats.json_schema import from_type

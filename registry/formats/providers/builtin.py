@@ -7,7 +7,8 @@ from typing import Any
 from registry.formats import columns, json_text, yaml_text
 from registry.formats.json_schema.nodes import IN_PLACE, KEYWORDS_OF_TYPE
 from registry.formats.providers.base import Provided, provided_type
-from registry.formats.yaml_text import Items, Mistake, Node, Pairs, clip
+from registry.formats.yaml_text import Items, Mistake, Node, Pairs
+from registry.wording import clip
 
 # Keys whose values are text even when they look like numbers or null, and keys whose values are data.
 _TEXT_KEYS = frozenset(

@@ -6,7 +6,8 @@ from typing import NoReturn
 from registry.formats.base import ROOT_PATH
 from registry.formats.types import model as t
 from registry.formats.types import walk
-from registry.formats.yaml_text import Mistake, clip
+from registry.formats.yaml_text import Mistake
+from registry.wording import clip
 
 _START = re.compile(r"\s*(?:message|required\s+group)\s", re.IGNORECASE)
 _TOKEN = re.compile(r"[{}();,=]|[^\s{}();,=]+")

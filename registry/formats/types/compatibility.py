@@ -12,11 +12,12 @@ from itertools import islice
 from registry.formats.base import ROOT_PATH, Comparison, Conflict, InvalidSchema
 from registry.formats.columns.names import changed, words
 from registry.formats.columns.values import fault_in_value
-from registry.formats.json_schema.values import clip, show, show_all
+from registry.formats.json_schema.values import show, show_all
 from registry.formats.types import model as t
 from registry.formats.types import walk
 from registry.formats.types.values import UNIT_DIGITS, integer_range
 from registry.formats.types.witness import Route, Witnesses
+from registry.wording import clip
 
 MAX_CONFLICTS = 50
 MAX_STEPS = 500_000

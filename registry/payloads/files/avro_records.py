@@ -12,11 +12,11 @@ from registry import formats
 from registry.formats.avro import parser, wire
 from registry.formats.avro.model import Node
 from registry.formats.base import MAX_PAYLOAD_DEPTH, ROOT_PATH, BadPayload, InvalidSchema, Schema, Source
-from registry.formats.yaml_text import clip
 from registry.payloads.files.model import BrokenFile, Verdicts
 from registry.payloads.files.opening import AVRO_MAGIC, COPIED_WHOLE
 from registry.payloads.framed import MAX_PAYLOAD_BYTES
 from registry.payloads.values import ValueChecker
+from registry.wording import clip
 
 MAX_BLOCK_BYTES = 4 * MAX_PAYLOAD_BYTES
 

@@ -10,10 +10,10 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from registry.formats.yaml_text import clip
 from registry.payloads.files.csv_rows import Row
 from registry.payloads.files.model import UnclearFile
 from registry.payloads.files.spellings import Readings
+from registry.wording import clip
 
 _ONE_READING = re.compile(r"[0-9]*$|[0-9]{4}-")  # digits alone, or the year first
 _WORDS = {

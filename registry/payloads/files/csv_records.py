@@ -11,12 +11,12 @@ from typing import IO, Any
 
 from registry.formats.base import ROOT_PATH, BadPayload
 from registry.formats.types import model as t
-from registry.formats.yaml_text import clip
 from registry.payloads.files import spellings
 from registry.payloads.files.conventions import Convention, Misfit, settled
 from registry.payloads.files.csv_rows import loosely, read_table
 from registry.payloads.files.model import Options, UnclearFile, Verdicts
 from registry.payloads.values import ValueChecker, from_text
+from registry.wording import clip
 
 Path = tuple[str, ...]
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import IO
 
-from registry.formats.yaml_text import clip
 from registry.payloads.files.model import BrokenFile, Options, UnclearFile
 from registry.payloads.files.opening import COPIED_WHOLE
 from registry.payloads.framed import MAX_PAYLOAD_BYTES
+from registry.wording import clip
 
 Row = tuple[int, list[str] | str]  # the first line, and the cells or why there are none
 

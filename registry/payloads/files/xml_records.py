@@ -10,13 +10,13 @@ from itertools import chain, islice
 from registry.formats.base import BadPayload
 from registry.formats.text import open_text
 from registry.formats.types import model as t
-from registry.formats.yaml_text import clip
 from registry.payloads.files.csv_rows import loosely
 from registry.payloads.files.model import BrokenFile, Options, UnclearFile, Verdicts
 from registry.payloads.files.opening import Opened
 from registry.payloads.values import ValueChecker
 from registry.payloads.xml_text import read_elements
 from registry.payloads.xml_values import XmlValues
+from registry.wording import clip
 
 Path = tuple[str, ...]
 

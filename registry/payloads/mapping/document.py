@@ -7,7 +7,8 @@ from itertools import pairwise
 from registry.errors import Refusal
 from registry.formats import yaml_text
 from registry.formats.base import InvalidSchema
-from registry.formats.yaml_text import Mistake, Node, Pairs, Scalar, clip, items_of, settings, text_of
+from registry.formats.yaml_text import Mistake, Node, Pairs, Scalar, items_of, settings, text_of
+from registry.wording import clip
 
 MAX_MAPPING_BYTES = 256 * 1024
 MAX_VARIANTS = 200

@@ -10,12 +10,13 @@ from registry.formats import yaml_text
 from registry.formats.base import InvalidSchema
 from registry.formats.types import model as t
 from registry.formats.types import values, walk
-from registry.formats.yaml_text import Pairs, clip
+from registry.formats.yaml_text import Pairs
 from registry.payloads.expressions import Expression, Failed, InvalidExpression, Language, Missing
 from registry.payloads.mapping import times, units
 from registry.payloads.mapping.document import FieldSpec, InvalidMapping, Text
 from registry.payloads.mapping.fitting import Fit, fitter, to_number
 from registry.payloads.mapping.inputs import VARIABLES
+from registry.wording import clip
 
 Get = Callable[[Any, Any, Any], Any]  # takes record, key and headers
 

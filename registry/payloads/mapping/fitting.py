@@ -12,8 +12,8 @@ from typing import Any
 
 from registry.formats.types import model as t
 from registry.formats.types import values
-from registry.formats.yaml_text import clip
 from registry.payloads.values import from_text
+from registry.wording import clip
 
 Fit = Callable[[Any], Any]
 

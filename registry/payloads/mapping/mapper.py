@@ -7,7 +7,6 @@ from typing import Any
 
 from registry.formats.base import ROOT_PATH, BadPayload
 from registry.formats.json_schema.payloads import read_json
-from registry.formats.yaml_text import clip
 from registry.payloads.expressions import Failed, Misshapen, Missing
 from registry.payloads.faults import Refused, broken_rule
 from registry.payloads.framed import MAX_PAYLOAD_BYTES, too_large
@@ -19,6 +18,7 @@ from registry.payloads.mapping.plan import Plan, Variant
 from registry.payloads.mapping.units import BadUnit
 from registry.payloads.wasm import ModuleFault
 from registry.payloads.writing import Write
+from registry.wording import clip
 
 Input = tuple[bytes | None, bytes | None, Headers | None]  # key, value, headers
 Mapped = tuple[str, bytes]  # the variant and the output

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from registry.formats.base import Schema
 from registry.formats.types import model as t
 from registry.formats.types import walk
-from registry.formats.yaml_text import clip, suggestion
 from registry.payloads.expressions import Expression, Language
 from registry.payloads.mapping.document import Document, FieldSpec, InvalidMapping, Text, VariantSpec
 from registry.payloads.mapping.fields import Compiler, Step
 from registry.payloads.mapping.fitting import Fit, fitter
 from registry.payloads.mapping.inputs import VARIABLES
 from registry.payloads.wasm import Program
+from registry.wording import clip, suggestion
 
 DEFAULT_VARIANT = "default"
 

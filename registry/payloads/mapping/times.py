@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from registry.formats.types import model as t
 from registry.formats.types import values
-from registry.formats.yaml_text import clip
 from registry.payloads.mapping.fitting import to_number
+from registry.wording import clip
 
 Read = Callable[[Any], int]
 

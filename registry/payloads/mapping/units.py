@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from registry.errors import SchemalogError
-from registry.formats.yaml_text import clip
+from registry.wording import clip
 
 MAX_UNIT_CHARACTERS = 64
 MAX_CACHED = 1024

@@ -11,9 +11,10 @@ from registry.access.grants import Grant, grants_in
 from registry.access.principals import GROUP, OIDC, check_token_holder, group_names
 from registry.errors import Refusal, SetupError
 from registry.formats import dotted, text, yaml_text
-from registry.formats.yaml_text import Mistake, Node, Pairs, Scalar, clip, suggestion, text_of
+from registry.formats.yaml_text import Mistake, Node, Pairs, Scalar, text_of
 from registry.rights import Privilege
 from registry.storage.settings import StorageSettings
+from registry.wording import clip, suggestion
 
 MIN_TOKEN_CHARACTERS = 16
 

@@ -1,7 +1,6 @@
 """From a name in a statement to what the caller may read of it. A grant on its topic covers each kind."""
 
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 from registry.bindings.entities import BINDINGS, Binding
 from registry.formats.types.model import Field
@@ -17,6 +16,7 @@ from registry.sql.statements import Path, References
 from registry.sql.text import BadStatement, quoted
 from registry.views.state import State
 from registry.visibility import readable
+from registry.wording import suggestion
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,6 @@ def missing(state: State, rights: Rights, name: str, what: str = "table or recor
     hint = "SHOW SOURCES, SHOW TABLES and SHOW RECORDINGS list what there is."
     if name.lower().endswith(".late") and name[: -len(".late")] in known:
         hint = "Only a recording with a grace has late rows."
-    elif close := get_close_matches(name[:250], known, 1):
-        hint = f'Did you mean "{close[0]}"?'
+    else:
+        hint = suggestion(name, known) or hint
     return NoSuchRelation(f'There is no {what} "{name[:250]}".', hint)

@@ -62,7 +62,7 @@ def test_recursion_to_nothing_is_refused(target):
 
 
 def test_a_misspelled_target_gets_a_suggestion():
-    with pytest.raises(UnknownTarget, match="Did you mean 'protobuf'"):
+    with pytest.raises(UnknownTarget, match='Did you mean "protobuf"'):
         convert(t.String(), "protobuff", "x")
 
 

@@ -87,7 +87,7 @@ def test_later_matching_alerts_arrive_signed_and_no_secret_is_shown_again(stack,
     seen = log + listed + json.dumps(stack.client.subscriptions()) + stack.worker.child.log_tail(100_000)
     assert [secret for secret in ("private-path", made["secret"][6:]) if secret in seen] == []
     for each in (hanging, made["id"]):
-        command(stack, "subscriptions", "delete", each)
+        command(stack, "unsubscribe", each)
     assert stack.client.subscriptions() == []
 
 
