@@ -1,6 +1,7 @@
 """Registers a schema, applies it to a topic, and sends three good orders and a bad one.
 
-Start `schemalog dev` first. SCHEMALOG_URL and SCHEMALOG_KAFKA name other servers.
+Start `schemalog dev` first.
+SCHEMALOG_URL and SCHEMALOG_KAFKA name other servers, and SCHEMALOG_TOKEN signs in.
 """
 
 import os
@@ -21,8 +22,11 @@ with Client(url) as client:
     client.apply_schema("orders-value", "orders")
 print(f"orders-value version {registered.version} has id {registered.id}")
 
-# Confluent's serializer needs nothing but the URL.
-serialize = AvroSerializer(SchemaRegistryClient({"url": url}), schema)
+# Confluent's serializer needs nothing but the URL, and with sign-in on, the token as a password.
+registry = {"url": url}
+if token := os.environ.get("SCHEMALOG_TOKEN"):
+    registry["basic.auth.user.info"] = f"producer:{token}"
+serialize = AvroSerializer(SchemaRegistryClient(registry), schema)
 context = SerializationContext("orders", MessageField.VALUE)
 producer = Producer({"bootstrap.servers": os.environ.get("SCHEMALOG_KAFKA", "127.0.0.1:9092")})
 for number in (1, 2, 3):

@@ -1,5 +1,6 @@
 """The commands of the fleet's README, from its module's source to a windowed recording."""
 
+import os
 import re
 import shlex
 import shutil
@@ -11,13 +12,13 @@ from tests.cli.shell import ok, run
 from tests.streams.validation.stack import running_stack
 from tests.support import needs, streams
 
-FLEET = Path(__file__).parents[2] / "examples" / "fleet"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def test_three_vendors_become_one_recording(kafka, topic, tmp_path, monkeypatch):
     needs.tool("clang")
     needs.tool("wasm-ld")
-    monkeypatch.chdir(shutil.copytree(FLEET, tmp_path / "fleet"))
+    monkeypatch.chdir(shutil.copytree(EXAMPLES, tmp_path / "examples") / "fleet")
     recording, query = topic.replace("-", "_"), Path("per_minute.sql")
     query.write_text(query.read_text().replace("sensors", f'"{topic}"').replace("per_minute", recording))
     readme = Path("README.md").read_text().replace("sensors", topic)
@@ -32,8 +33,11 @@ def test_three_vendors_become_one_recording(kafka, topic, tmp_path, monkeypatch)
         streams.create_topic(kafka, topic)
         replies = {}
         for line in commands:
-            if line == "python send.py":
-                subprocess.run([sys.executable, "send.py", kafka.hosts, topic], check=True)
+            if line.startswith("python "):
+                send = line.replace("python", shlex.quote(sys.executable), 1)
+                subprocess.run(
+                    send, shell=True, check=True, env={**os.environ, "SCHEMALOG_KAFKA": kafka.hosts}
+                )
             else:
                 words = f"{line.removeprefix('schemalog ')} --json"
                 replies[line.split()[1]] = (run if "mapping test" in line else ok)(words)
