@@ -92,6 +92,8 @@ def _root(
 
 
 def main() -> None:
+    # httpx imports its own command, and with it click, rich and pygments, unless that import fails.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale lacks is escaped, as on stderr
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
