@@ -18,9 +18,10 @@ from registry.api.doors import door_of
 from registry.api.errors import HttpError, error_response
 from registry.api.forwarding import Forwarder
 from registry.api.front import Front
-from registry.api.gate import documented, gated
+from registry.api.gate import gated
 from registry.api.lance import namespaces as lance_namespaces
 from registry.api.lance import tables as lance_tables
+from registry.api.openapi import documented
 from registry.api.sync import datasets
 from registry.api.v1 import (
     access,

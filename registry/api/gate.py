@@ -28,12 +28,6 @@ Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 AUTHORIZE_FOR, AUTHORIZE_GROUP = "authorize_for", "authorize_group"
 
-_ACTING_PARAMETER = {
-    "name": AUTHORIZE_FOR,
-    "in": "query",
-    "description": "Answer as for this principal. Only an admin may name another.",
-    "schema": {"type": "string"},
-}
 _REQUEST_ID = re.compile(r"[\w.:-]{1,100}", re.ASCII)
 _REVISION = re.compile(r"[0-9]{1,18}")
 
@@ -73,13 +67,6 @@ def gated(route: Route, core: Core, forwarder: Forwarder, sign_in: SignIn) -> ty
             return answer
 
     return Gated
-
-
-def documented(route: Route) -> dict[str, Any]:
-    """The route's options for FastAPI, with the parameters that are read here."""
-    extra = route.options.get("openapi_extra", {})
-    added = [] if route.policy is Policy.OPEN else [_ACTING_PARAMETER]
-    return route.options | {"openapi_extra": extra | {"parameters": [*extra.get("parameters", ()), *added]}}
 
 
 async def _as_caller(sign_in: SignIn, request: Request, request_id: str, handle: Handler) -> Response:

@@ -14,7 +14,7 @@ async def alive() -> JSONResponse:
     return JSONResponse({"status": "alive"})
 
 
-@routes("GET /readyz", Policy.OPEN)
+@routes("GET /readyz", Policy.OPEN, responses={503: {"description": "Not ready."}})
 async def ready(core: TheCore) -> JSONResponse:
     """200 once the view has reached the end of the log, and 503 while its fold is stalled.
 

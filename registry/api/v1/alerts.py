@@ -10,6 +10,7 @@ from pydantic import AwareDatetime
 from registry.access.principals import Unauthenticated
 from registry.alerts.events import Severity
 from registry.alerts.feed import CURSOR_PATTERN, AlertPage, ListedAlert, Selection
+from registry.api.openapi import streamed
 from registry.api.routes import Policy, Routes, TheCaller, TheCore
 from registry.errors import Unavailable
 from registry.rights import Denied
@@ -51,7 +52,7 @@ async def list_alerts(
     return await alerts.list_alerts(core, caller, replace(wanted, limit=limit), wait)
 
 
-@routes("GET /v1/alerts/stream", Policy.READ, response_class=StreamingResponse)
+@routes("GET /v1/alerts/stream", Policy.READ, **streamed("text/event-stream"))
 async def stream_alerts(
     core: TheCore,
     caller: TheCaller,
