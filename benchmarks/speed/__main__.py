@@ -2,23 +2,35 @@ import argparse
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 from benchmarks.speed.drift import compare_drift
+from benchmarks.speed.growth import compare_more_schemas, compare_more_tables, compare_restarts
 from benchmarks.speed.mapping import compare_mapping
 from benchmarks.speed.measure import HEADING, Comparison
-from benchmarks.speed.reads import compare_reads
+from benchmarks.speed.reads import compare_look_ups, compare_reads
+from benchmarks.speed.registries import Karapace, Registries
 from benchmarks.speed.signin import compare_sign_in
 from benchmarks.speed.sync import compare_sync
 from benchmarks.speed.validation import compare_validation
+from benchmarks.speed.writes import compare_writes
+from registry.dev.broker import Broker
 from registry.dev.ports import free_port
 from registry.dev.stack import running_stack
 from registry.settings import Settings
 
-ON_KAFKA = {
+ON_NODES = {  # in this order, since Karapace's stock can only grow
+    "look-ups": compare_look_ups,
+    "writes": compare_writes,
     "reads": compare_reads,
+    "restarts": compare_restarts,
+    "more-schemas": compare_more_schemas,
+    "more-tables": compare_more_tables,
     "sign-in": compare_sign_in,
+}
+ON_KAFKA = {
     "validation": compare_validation,
     "drift": compare_drift,
 }
@@ -28,12 +40,25 @@ ALONE: dict[str, Callable[[Path, int], list[Comparison]]] = {"sync": compare_syn
 def main() -> None:
     parser = argparse.ArgumentParser(description="Times our hot paths beside their floors.")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--only", action="append", choices=[*ON_KAFKA, *ALONE], help="may be repeated")
+    parser.add_argument(
+        "--only", action="append", choices=[*ON_NODES, *ON_KAFKA, *ALONE], help="may be repeated"
+    )
+    parser.add_argument("--karapace", metavar="URL", help="a new, empty Karapace on this machine")
+    parser.add_argument("--kafka", metavar="HOSTS", help="its broker, which our nodes then use too")
     given = parser.parse_args()
-    chosen = given.only or [*ON_KAFKA, *ALONE]
+    if given.karapace and not given.kafka:
+        parser.error("--karapace needs --kafka, since it is filled through its topic")
+    chosen = given.only or [*ON_NODES, *ON_KAFKA, *ALONE]
     with tempfile.TemporaryDirectory(prefix="schemalog-benchmark-") as temporary:
         folder = Path(temporary)
         print(HEADING)
+        if on_nodes := [compare for name, compare in ON_NODES.items() if name in chosen]:
+            with ExitStack() as running:
+                hosts = given.kafka or running.enter_context(Broker(folder / "kafka", free_port())).hosts
+                karapace = Karapace(given.karapace, hosts) if given.karapace else None
+                registries = Registries(hosts, folder, running, karapace)
+                for compare_nodes in on_nodes:
+                    print(*compare_nodes(registries, given.rounds), sep="\n", flush=True)
         if on_kafka := [ON_KAFKA[name] for name in chosen if name in ON_KAFKA]:
             settings = Settings(kafka=None, data_dir=folder, port=free_port(), kafka_port=free_port())
             with running_stack(settings, partial(print, file=sys.stderr)) as stack:

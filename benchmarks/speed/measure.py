@@ -16,10 +16,13 @@ class Running(Protocol):
 
 def cpu_s(running: Running, work: Callable[[], object]) -> float:
     """What a process spends, on all its threads, while `work` runs here. Other load changes it little."""
-    process = psutil.Process(running.pid)
-    before = sum(process.cpu_times()[:2])
+    before_s = spent_cpu_s(running)
     work()
-    return float(sum(process.cpu_times()[:2]) - before)
+    return spent_cpu_s(running) - before_s
+
+
+def spent_cpu_s(running: Running) -> float:
+    return float(sum(psutil.Process(running.pid).cpu_times()[:2]))
 
 
 def resident_bytes(running: Running) -> int:

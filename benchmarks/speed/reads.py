@@ -1,63 +1,92 @@
-"""A read by id beside a bare ASGI app."""
+"""Reads and look-ups, beside a bare ASGI app and Karapace."""
 
-import json
-import sys
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from http.client import HTTPConnection
-from pathlib import Path
+import random
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from statistics import fmean
 
-from benchmarks.speed.measure import Comparison, cpu_s, order_schema
-from registry.dev.children import Child
-from registry.dev.ports import LOOPBACK, free_port, is_listening
-from registry.dev.stack import Stack
-from schemalog import Client
+from benchmarks.speed.asking import Ask, Server, bare_app
+from benchmarks.speed.measure import Comparison
+from benchmarks.speed.registries import Registries
+from benchmarks.speed.stock import LARGE, LONG, SHORT, SMALL, Stocked, new_schema, stocked
 
-SCHEMAS = 1000
-REPEATS = 10
+READS = 5000
+KARAPACE_READS = 300
+KARAPACE_LOOK_UPS = 5
+PASSES = 3
 
 
-def compare_reads(stack: Stack, folder: Path, rounds: int) -> list[Comparison]:
-    node, port, floor_port = stack.children["registry"], int(stack.url.rpartition(":")[2]), free_port()
-    with Client(stack.url) as client:
-        with ThreadPoolExecutor(16) as pool:
-            names = [f"Order{number:05}" for number in range(SCHEMAS)]
-            ids = list(pool.map(lambda name: client.register(name, order_schema(name)).id, names))
-        replies = get_by_id(port, ids)
-        if [json.loads(reply)["subject"] for reply in replies] != names:
-            raise AssertionError("A read by id gave the wrong schema.")
-        (folder / "reply").write_bytes(replies[0])
-        command = [
-            sys.executable,
-            "-m",
-            "benchmarks.speed.floors",
-            "http",
-            str(floor_port),
-            str(folder / "reply"),
-        ]
-        first, again, floor = [], [], []
-        with Child(command, log_path=folder / "floor.log") as bare:
-            stack.wait_for("the bare app", lambda: is_listening(floor_port))
-            for number in range(rounds):
-                client.register(f"write-{number}", '"string"')  # any write empties the node's reply cache
-                first.append(cpu_s(node, partial(get_by_id, port, ids)) / SCHEMAS)
-                again.append(cpu_s(node, partial(get_by_id, port, ids * REPEATS)) / SCHEMAS / REPEATS)
-                floor.append(cpu_s(bare, partial(get_by_id, floor_port, ids * REPEATS)) / SCHEMAS / REPEATS)
+def compare_reads(registries: Registries, rounds: int) -> list[Comparison]:
+    """Each round follows a write and asks nothing twice, so no reply comes from memory."""
+    node, chance = registries.holding(LARGE).server, random.Random(0)
+    karapace = registries.karapace and registries.karapace.holding(LARGE)
+    kinds = [
+        ("read by id", range(LARGE), Stocked.by_id),
+        ("read latest", range(LONG + SHORT - 1, LARGE, SHORT), Stocked.as_latest),
+    ]
+    comparisons = []
+    for kind, numbers, ask in kinds:
+        costs: dict[str, list[float]] = defaultdict(list)
+        with bare_app(registries.folder, node.replies([ask(stocked(numbers[-1]))])[0]) as floor:
+            for _ in range(rounds):
+                asks = [ask(stocked(number)) for number in chance.sample(numbers, READS)]
+                node.replies([new_schema()])
+                costs["ours"].append(node.cpu_for_each_s(asks))
+                costs["floor"].append(floor.cpu_for_each_s(_unchecked(asks)))
+                costs["repeated"].append(node.cpu_for_each_s(asks))
+                if karapace:
+                    costs["Karapace"].append(karapace.cpu_for_each_s(asks[:KARAPACE_READS]))
+        name, ours, repeated = f"{kind}, {LARGE:,} versions", costs.pop("ours"), costs.pop("repeated")
+        comparisons += [Comparison(name, ours, other, beside) for beside, other in costs.items()]
+        comparisons.append(Comparison(f"{kind}, repeated", repeated, costs["floor"]))
+    return comparisons
+
+
+def compare_look_ups(registries: Registries, rounds: int) -> list[Comparison]:
     return [
-        Comparison("read by id, repeated", again, floor),
-        Comparison("read by id, first since a write", first, floor),
+        *_compare_existing(registries, "look up", Stocked.looked_up, range(rounds)),
+        *_compare_existing(registries, "register again", Stocked.registered_again, range(rounds, 2 * rounds)),
     ]
 
 
-def get_by_id(port: int, ids: Sequence[int], credential: str | None = None) -> list[bytes]:
-    connection, replies = HTTPConnection(LOOPBACK, port), []
-    headers = {"Authorization": credential} if credential else {}
-    for schema_id in ids:
-        connection.request("GET", f"/schemas/ids/{schema_id}", headers=headers)
-        reply = connection.getresponse()
-        if reply.status != 200:
-            raise AssertionError(f"Id {schema_id} gave {reply.status}.")
-        replies.append(reply.read())
-    connection.close()
-    return replies
+def _compare_existing(
+    registries: Registries, kind: str, ask: Callable[[Stocked, int], Ask], paddings: range
+) -> list[Comparison]:
+    """Every version of the long subject, and as many of short ones, in a new spelling each round."""
+    node = registries.holding(SMALL).server
+    karapace = registries.karapace and registries.karapace.holding(SMALL)
+    costs: dict[str, list[float]] = defaultdict(list)
+    with bare_app(registries.folder, node.replies([ask(stocked(0), 0)])[0]) as floor:
+        for padding in paddings:
+            long = [ask(stocked(number), padding) for number in range(LONG)]
+            short = [ask(stocked(number), padding) for number in range(LONG, 2 * LONG)]
+            for name, asks in (("long", long), ("short", short)):
+                costs[f"new {name}"].append(node.cpu_for_each_s(asks))
+                costs[name].append(fmean(_after_a_write_s(node, asks) for _ in range(PASSES)))
+            costs["floor"].append(floor.cpu_for_each_s(_unchecked(long * PASSES)))
+            if karapace:
+                spread = long[:: LONG // KARAPACE_LOOK_UPS]
+                costs["Karapace"].append(_at_least_a_tick_s(karapace, spread))
+    known, new, few = f"{kind}, {LONG:,} versions", f"{kind}, a text not seen before", f"{SHORT} versions"
+    return [
+        Comparison(known, costs["long"], costs["floor"]),
+        Comparison(known, costs["long"], costs["short"], few),
+        *([Comparison(known, costs["long"], costs["Karapace"], "Karapace")] if karapace else []),
+        Comparison(new, costs["new long"], costs["floor"]),
+        Comparison(new, costs["new long"], costs["new short"], few),
+    ]
+
+
+def _after_a_write_s(node: Server, asks: Sequence[Ask]) -> float:
+    node.replies([new_schema()])
+    return node.cpu_for_each_s(asks)
+
+
+def _at_least_a_tick_s(server: Server, asks: Sequence[Ask]) -> float:
+    """CPU time is counted in hundredths of a second, so a few quick requests are sent many times over."""
+    each_s = server.cpu_for_each_s(asks)
+    return each_s if each_s * len(asks) > 0.5 else server.cpu_for_each_s([*asks] * 40)
+
+
+def _unchecked(asks: Sequence[Ask]) -> list[Ask]:
+    return [Ask(each.path, body=each.body) for each in asks]

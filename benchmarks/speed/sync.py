@@ -57,7 +57,7 @@ class _Side:
     def _change(self) -> None:
         """Of each ten, eight alter a table, one renames one and one drops one."""
         self.changed += 1
-        path = _path(self.changed)
+        path = path_of(self.changed)
         if self.changed % CHANGES == 0:
             self.client.drop_table(path)
         elif self.changed % CHANGES == 1:
@@ -83,7 +83,7 @@ def compare_sync(folder: Path, rounds: int) -> list[Comparison]:
 @contextmanager
 def _side(folder: Path, count: int) -> Iterator[_Side]:
     settings = Settings(kafka=None, data_dir=folder, port=free_port())
-    _fill(settings, count)
+    fill(settings, count)
     command = [sys.executable, "-P", "-m", "registry.cli", "serve"]
     with (
         Child(command, log_path=folder / "node.log", env=settings.as_environment()) as server,
@@ -94,17 +94,17 @@ def _side(folder: Path, count: int) -> Iterator[_Side]:
         yield _Side(server, client, mirror)
 
 
-def _path(number: int) -> tuple[str, ...]:
+def path_of(number: int) -> tuple[str, ...]:
     return "default", f"namespace_{number % NAMESPACES}", f"table_{number}"
 
 
-def _fill(settings: Settings, count: int) -> None:
+def fill(settings: Settings, count: int) -> None:
     """Through the writer, many tables to a commit, since a request for each would take minutes."""
     node, ready = Node(settings), threading.Event()
 
     def create(caller: Caller, first: int, state: State, now_ms: int) -> Decision:
         edit = Edit(state, node.core.box, caller, now_ms)
-        for path in map(_path, range(first, first + TABLES_A_COMMIT)):
+        for path in map(path_of, range(first, first + TABLES_A_COMMIT)):
             namespaces.make_way(edit, path[:-1])
             tables.save(edit, path, _DEFINITION)
         return edit.decision("table.created", Marker())
@@ -114,7 +114,7 @@ def _fill(settings: Settings, count: int) -> None:
     try:
         ready.wait()
         with Client(node.url) as client:
-            client.create_namespace(_path(0)[:-1])  # returns once the node is the writer
+            client.create_namespace(path_of(0)[:-1])  # returns once the node is the writer
         for first in range(0, count, TABLES_A_COMMIT):
             caller = Caller("benchmark", str(first))
             node.core.writer.submit(caller, partial(create, caller, first)).result()
