@@ -12,14 +12,13 @@ from registry.cli.subscriptions import seconds_in
 from registry.errors import SchemalogError
 from registry.rights import Privilege
 
-PANEL = "Access"
 MAX_TOUCHED_SHOWN = 5
 
 app = typer.Typer()
 token = typer.Typer(
     help="Create, list and revoke the tokens that callers sign in with.", no_args_is_help=True
 )
-app.add_typer(token, name="token", rich_help_panel=PANEL)
+app.add_typer(token, name="token")
 
 ThePrivilege = Annotated[Privilege, typer.Argument(metavar="PRIVILEGE", help="read, write or admin.")]
 TheResource = Annotated[
@@ -90,7 +89,7 @@ def revoke_token(
     output.say(f'Revoked token {revoked["id"]} of "{revoked["principal"]}".')
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def grant(
     privilege: ThePrivilege,
     resource: TheResource,
@@ -109,7 +108,7 @@ def grant(
             _print_warnings(client.can(principal, privilege.value, resource))
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def revoke(
     privilege: ThePrivilege,
     resource: TheResource,
@@ -129,7 +128,7 @@ def revoke(
                 output.warn(f"warning: It is still allowed. {verdict['reason']}")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def grants(principal: OnlyOf = None, url: options.Url = None, as_json: options.AsJson = False) -> None:
     """List the grants that you hold or could revoke."""
     with options.connect(url) as client:
@@ -150,7 +149,7 @@ def grants(principal: OnlyOf = None, url: options.Url = None, as_json: options.A
     output.print_table(("PRIVILEGE", "RESOURCE", "PRINCIPAL", "BY", "SINCE"), rows)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def can(
     principal: Grantee,
     privilege: ThePrivilege,
@@ -171,7 +170,7 @@ def can(
         raise typer.Exit(1)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def whoami(url: options.Url = None, as_json: options.AsJson = False) -> None:
     """Show who SCHEMALOG_TOKEN signs in as, and what that may do."""
     with options.connect(url) as client:
@@ -185,7 +184,7 @@ def whoami(url: options.Url = None, as_json: options.AsJson = False) -> None:
     output.say(f"May: {'everything' if me['admin'] else ', '.join(me['permissions']) or 'nothing yet'}")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def history(
     name: Annotated[str | None, typer.Argument(help="A subject, a topic, a table or a principal.")] = None,
     by: Annotated[str | None, typer.Option(metavar="PRINCIPAL", help="Only what this one changed.")] = None,

@@ -39,15 +39,15 @@ SecretFiles = Annotated[
 ]
 
 
-def _lance(text: str, **more: Any) -> Any:
-    return typer.Option(help=text, rich_help_panel="Lance", **more)
-
-
-Backend = Annotated[str | None, _lance("Who knows the tables.", metavar="native|path|rest")]
-Root = Annotated[str | None, _lance("A folder, s3://BUCKET/PREFIX, or for rest a URL.", metavar="URI")]
-Endpoint = Annotated[str | None, _lance("Of S3.", metavar="URL", show_default="AWS")]
-Region = Annotated[str | None, _lance("Of S3.", show_default="us-east-1")]
-RoleArn = Annotated[str | None, _lance("The role that credentials are vended from.", metavar="ARN")]
+Backend = Annotated[str | None, typer.Option(help="Lance: who knows the tables.", metavar="native|path|rest")]
+Root = Annotated[
+    str | None, typer.Option(help="Lance: a folder, s3://BUCKET/PREFIX, or for rest a URL.", metavar="URI")
+]
+Endpoint = Annotated[str | None, typer.Option(help="Lance: that of S3.", metavar="URL", show_default="AWS")]
+Region = Annotated[str | None, typer.Option(help="Lance: that of S3.", show_default="us-east-1")]
+RoleArn = Annotated[
+    str | None, typer.Option(help="Lance: the role that credentials are vended from.", metavar="ARN")
+]
 Parents = Annotated[bool, typer.Option("--parents", help="Create missing namespaces above it.")]
 Cascade = Annotated[bool, typer.Option("--cascade", help="Drop all that it holds too.")]
 IfVersion = Annotated[

@@ -26,7 +26,7 @@ OtherKafka = Annotated[
 ]
 
 
-@app.command(rich_help_panel="Run", epilog=options.SETTINGS_NOTE)
+@app.command(epilog=options.SETTINGS_NOTE)
 def dev(
     data_dir: options.DataDir = None,
     port: options.Port = None,
@@ -45,7 +45,7 @@ def dev(
         _stay_up(stack, f"Data and logs are in {settings.data_dir}.")
 
 
-@app.command(rich_help_panel="Run", epilog=options.SETTINGS_NOTE)
+@app.command(epilog=options.SETTINGS_NOTE)
 def demo(
     port: options.Port = None,
     kafka_port: KafkaPort = None,

@@ -2,10 +2,9 @@
 
 import io
 import sys
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from typer.core import TyperGroup
 
 from registry.cli import (
     access,
@@ -27,37 +26,21 @@ from registry.cli import (
     tables,
     validate,
 )
+from registry.cli.help import Commands
 from registry.errors import SchemalogError
 
-HELP_FLAGS = ["-h", "--help"]
-
-
-class _Commands(TyperGroup):
-    def main(self, *args: Any, **kwargs: Any) -> Any:
-        _show_flags_bare(self)
-        return super().main(*args, **kwargs)
-
-
-def _show_flags_bare(command: Any) -> None:
-    """Typer's help puts `<bool>` after a flag, as if it took a value."""
-    for param in command.get_params(typer.Context(command, help_option_names=HELP_FLAGS)):
-        if getattr(param, "is_flag", False):
-            param.metavar = ""
-    for subcommand in getattr(command, "commands", {}).values():
-        _show_flags_bare(subcommand)
-
-
 app = typer.Typer(
-    cls=_Commands,
+    cls=Commands,
     help="A schema registry on Kafka that checks topics and raises alerts.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": HELP_FLAGS},
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(dev.app)
 app.add_typer(serve.app)
 app.add_typer(streams.app)
-app.add_typer(lance.app, name="lance", rich_help_panel="Run")
+app.add_typer(lance.app, name="lance")
 app.add_typer(status.app)
 app.add_typer(schema.app, name="schema")
 app.add_typer(validate.app)

@@ -43,20 +43,20 @@ SecretKey = Annotated[
 ]
 AdminToken = Annotated[
     str | None,
-    typer.Option(
-        help="Turns sign-in on, and may do everything. Safer as a variable.", rich_help_panel="Access"
-    ),
+    typer.Option(help="Turns sign-in on, and may do everything. Safer as a variable."),
 ]
 WebhookAllow = Annotated[
     list[str] | None,
     typer.Option(metavar="NETWORK", help="Let webhooks reach a private network, as 10.1.0.0/16. Repeatable."),
 ]
 SkipOffsets = Annotated[
-    list[int] | None, typer.Option("--skip-offset", help="Pass over a foreign record in the log. Repeatable.")
+    list[int] | None,
+    typer.Option("--skip-offset", help="Pass over a foreign record in the log. Repeatable."),
 ]
 SqlMemory = Annotated[int | None, typer.Option(help="What one SQL statement may use.", show_default="512")]
 SqlTimeout = Annotated[
-    float | None, typer.Option(help="How long one SQL statement may run.", show_default="30")
+    float | None,
+    typer.Option(metavar="SECONDS", help="How long one SQL statement may run.", show_default="30"),
 ]
 LogLevel = Annotated[str | None, typer.Option(help="debug, info, warning or error.", show_default="info")]
 LogFormat = Annotated[str | None, typer.Option(help="text or json.", show_default="text")]

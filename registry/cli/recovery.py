@@ -21,7 +21,7 @@ app = typer.Typer()
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The backup file.", show_default=False)]
 
 
-@app.command(rich_help_panel="Operate")
+@app.command()
 def backup(
     context: typer.Context,
     file: File,
@@ -58,7 +58,7 @@ def backup(
         )
 
 
-@app.command(rich_help_panel="Operate", epilog=options.SETTINGS_NOTE)
+@app.command(epilog=options.SETTINGS_NOTE)
 def restore(
     file: File,
     kafka: options.KafkaHosts = None,

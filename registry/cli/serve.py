@@ -1,6 +1,6 @@
 import logging
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -10,11 +10,7 @@ from registry.errors import SchemalogError
 app = typer.Typer()
 
 
-def _access(text: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel="Access", **more)
-
-
-@app.command(rich_help_panel="Run", epilog=options.SETTINGS_NOTE)
+@app.command(epilog=options.SETTINGS_NOTE)
 def serve(
     kafka: options.KafkaHosts = None,
     data_dir: options.DataDir = None,
@@ -30,24 +26,34 @@ def serve(
     secret_key: options.SecretKey = None,
     admin_token: options.AdminToken = None,
     spare_admin_token: Annotated[
-        str | None, _access("Accepted too, while the admin token is changed.")
+        str | None, typer.Option(help="Accepted too, while the admin token is changed.")
     ] = None,
     insecure: Annotated[
-        bool | None, _access("Listen beyond loopback with sign-in off.", "--insecure")
+        bool | None, typer.Option("--insecure", help="Listen beyond loopback with sign-in off.")
     ] = None,
     allow_host: Annotated[
-        list[str] | None, _access("With sign-in off, a name of this server. Repeatable.", metavar="NAME")
+        list[str] | None,
+        typer.Option(help="With sign-in off, a name of this server. Repeatable.", metavar="NAME"),
     ] = None,
-    tls_cert: Annotated[Path | None, _access("Serve HTTPS with this PEM certificate chain.")] = None,
-    tls_key: Annotated[Path | None, _access("The certificate's private key.")] = None,
-    tls_ca: Annotated[Path | None, _access("Authorities to trust, for other nodes and the issuer.")] = None,
-    oidc_issuer: Annotated[str | None, _access("Accept this issuer's JWTs.", metavar="URL")] = None,
-    oidc_audience: Annotated[str | None, _access("What a JWT's aud must hold.")] = None,
+    tls_cert: Annotated[
+        Path | None, typer.Option(help="Serve HTTPS with this PEM certificate chain.")
+    ] = None,
+    tls_key: Annotated[Path | None, typer.Option(help="The certificate's private key.")] = None,
+    tls_ca: Annotated[
+        Path | None, typer.Option(help="Authorities to trust, for other nodes and the issuer.")
+    ] = None,
+    oidc_issuer: Annotated[str | None, typer.Option(help="Accept this issuer's JWTs.", metavar="URL")] = None,
+    oidc_audience: Annotated[str | None, typer.Option(help="What a JWT's aud must hold.")] = None,
     oidc_keys: Annotated[
-        str | None, _access("The issuer's key set.", metavar="URL|FILE", show_default="by discovery")
+        str | None,
+        typer.Option(help="The issuer's key set.", metavar="URL|FILE", show_default="by discovery"),
     ] = None,
-    oidc_principal_claim: Annotated[str | None, _access("Names the caller.", show_default="sub")] = None,
-    oidc_groups_claim: Annotated[str | None, _access("Lists its groups.", show_default="groups")] = None,
+    oidc_principal_claim: Annotated[
+        str | None, typer.Option(help="Names the caller.", show_default="sub")
+    ] = None,
+    oidc_groups_claim: Annotated[
+        str | None, typer.Option(help="Lists its groups.", show_default="groups")
+    ] = None,
     sql_memory_mb: options.SqlMemory = None,
     sql_timeout_s: options.SqlTimeout = None,
     skip_offset: options.SkipOffsets = None,

@@ -8,7 +8,7 @@ from registry.cli import options, output
 app = typer.Typer()
 
 
-@app.command(rich_help_panel="Run")
+@app.command()
 def status(url: options.Url = None, as_json: options.AsJson = False) -> None:
     """Show the writer, the nodes, each binding's lag and the processors. Exit 1 if something is wrong."""
     with options.connect(url) as client:

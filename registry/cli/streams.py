@@ -19,7 +19,7 @@ class Processor(StrEnum):
     recording = "recording"
 
 
-@app.command(rich_help_panel="Run", epilog=options.SETTINGS_NOTE)
+@app.command(epilog=options.SETTINGS_NOTE)
 def streams(
     kafka: options.KafkaHosts = None,
     data_dir: options.DataDir = None,

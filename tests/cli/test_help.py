@@ -1,11 +1,30 @@
 import pytest
+import typer
 from typer.testing import CliRunner
 
+from registry.cli.help import SECTIONS
 from registry.cli.main import app
 
 
-@pytest.mark.parametrize("command", [[], ["schema", "apply"]])
-def test_help_shows_no_value_after_a_flag(command):
-    shown = CliRunner().invoke(app, [*command, "-h"]).output
-    assert "Show this message" in shown
-    assert "<bool>" not in shown
+def help_of(*command):
+    return " ".join(CliRunner().invoke(app, [*command, "-h"]).output.split())
+
+
+def test_every_command_is_in_one_section():
+    listed = [name for names in SECTIONS.values() for name in names]
+    assert sorted(listed) == sorted(typer.main.get_command(app).commands)
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ([], "Run: demo Start everything and show the main job: register, validate, alert. Its data is"),
+        (["schema"], "Doing it again changes nothing. check Say what create would do"),
+        (["schema", "apply"], "--json Print JSON"),
+        (["serve"], "--data-dir DIR Where"),
+        (["token", "create"], "--group GROUP A group"),
+        (["alerts", "list"], "info|warning|error|critical"),
+    ],
+)
+def test_help_keeps_whole_summaries_and_names_values_in_words(command, expected):
+    assert expected in help_of(*command)
