@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from benchmarks.speed.command import compare_command
 from benchmarks.speed.drift import compare_drift
 from benchmarks.speed.growth import compare_more_schemas, compare_more_tables, compare_restarts
 from benchmarks.speed.mapping import compare_mapping
@@ -33,6 +34,7 @@ ON_NODES = {  # in this order, since Karapace's stock can only grow
 ON_KAFKA = {
     "validation": compare_validation,
     "drift": compare_drift,
+    "command": compare_command,
 }
 ALONE: dict[str, Callable[[Path, int], list[Comparison]]] = {"sync": compare_sync, "mapping": compare_mapping}
 
