@@ -6,7 +6,7 @@ MVN := mvn --batch-mode --quiet --file connectors/pom.xml
 unexport PYTHONDONTWRITEBYTECODE
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: install demo test test-outside wheel test-wheel lint check format bench lock connectors connector-tests
+.PHONY: install demo test test-outside wheel test-wheel lint check format bench fuzz fuzz-api lock connectors connector-tests
 
 install: .venv/installed
 
@@ -53,6 +53,20 @@ format: install
 
 bench: install
 	$(BIN)/python -m benchmarks.speed
+
+# Each fuzzer is installed under .fuzz, so that it holds none of our libraries back. FUZZ takes their arguments.
+fuzz: install .fuzz/atheris
+	PYTHONPATH=.fuzz/atheris $(BIN)/python -m tests.fuzz $(FUZZ)
+
+fuzz-api: install .fuzz/schemathesis/bin/schemathesis
+	$(BIN)/python -m tests.fuzz.api .fuzz/schemathesis/bin/schemathesis $(FUZZ)
+
+.fuzz/atheris:
+	$(BIN)/python -m pip install --quiet --target $@ 'atheris>=3,<4'
+
+.fuzz/schemathesis/bin/schemathesis:
+	$(PYTHON) -m venv .fuzz/schemathesis
+	.fuzz/schemathesis/bin/python -m pip install --quiet 'schemathesis>=4.32,<5'
 
 connectors:
 	$(MVN) package

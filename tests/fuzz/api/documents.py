@@ -1,0 +1,55 @@
+"""Confluent's and Lance's routes read their requests by hand and are not in our document. This is theirs."""
+
+import re
+from collections import defaultdict
+
+from pydantic.json_schema import models_json_schema
+
+from registry.api.app import ROUTES
+from registry.api.confluent.settings import ConfigRequest, ModeRequest
+from registry.api.confluent.shapes import SchemaRequest, TagRequest
+from registry.api.doors import Door
+from registry.api.lance import namespaces, tables
+
+_QUERY = {
+    Door.CONFLUENT: "deleted findTags force format key limit normalize offset permanent referenceFormat "
+    "subject subjectPrefix value verbose",
+    Door.LANCE: "delimiter limit mode page_token",
+}
+# The first pattern that is found in a route's path gives its body.
+_BODIES = {
+    "/namespace/.*/drop": namespaces.Dropping,
+    "/namespace/": namespaces.Creating,
+    "/register": tables.Registering,
+    "/rename": tables.Renaming,
+    "/declare|/create": tables.Declaring,
+    "/table/": tables.Describing,
+    "/tags": TagRequest,
+    "/config": ConfigRequest,
+    "/mode": ModeRequest,
+    "": SchemaRequest,
+}
+
+
+def foreign_document():
+    bodies, shared = models_json_schema(
+        [(model, "validation") for model in _BODIES.values()], ref_template="#/components/schemas/{model}"
+    )
+    paths = defaultdict(dict)
+    for route in (it for it in ROUTES if it.door in _QUERY):
+        path = route.path.replace(":name}", "}")
+        if route.door is Door.LANCE:
+            path = re.sub(r"(\w+)/{id}", r"\1/{lance_\1}", path)  # so that each has known values of its own
+        places = dict.fromkeys(_QUERY[route.door].split(), "query")
+        places |= dict.fromkeys(re.findall("{(.+?)}", path), "path")
+        operation = paths[path][route.method.lower()] = {"responses": {"default": {"description": ""}}}
+        operation["parameters"] = [
+            {"name": name, "in": place, "required": place == "path", "schema": {"type": "string"}}
+            for name, place in places.items()
+        ]
+        if route.method in ("POST", "PUT"):
+            model = next(it for pattern, it in _BODIES.items() if re.search(pattern, path))
+            content = {"application/json": {"schema": bodies[model, "validation"]}}
+            operation["requestBody"] = {"content": content}
+    info = {"title": "Confluent and Lance", "version": "1"}
+    return {"openapi": "3.1.0", "info": info, "paths": paths, "components": {"schemas": shared["$defs"]}}
