@@ -26,18 +26,27 @@ def schema_class(format_name: str) -> type[Schema]:
 
 @lru_cache(maxsize=512)
 def parse(source: Source) -> Schema:
+    _require_size(source.text, "The schema")
+    if not source.text.strip():
+        raise InvalidSchema("The schema is empty.")
+    schema = schema_class(source.format).parse(source)
+    # The canonical text is what is stored, and it must pass the same checks when it is read again.
+    _require_size(schema.canonical, "In canonical form the schema")
+    if not schema.canonical.strip():
+        raise InvalidSchema("The schema is empty but for comments.")
+    return schema
+
+
+def _require_size(text: str, what: str) -> None:
     try:
-        size = len(source.text.encode())
+        size = len(text.encode())
     except UnicodeEncodeError as error:
         raise InvalidSchema(
-            f"The schema is not valid Unicode: it has a lone surrogate at character {error.start}.",
+            f"{what} is not valid Unicode: it has a lone surrogate at character {error.start}.",
             "Save it as UTF-8.",
         ) from None
     if size > MAX_SCHEMA_BYTES:
         raise SchemaTooLarge(
-            f"The schema has {size:,} bytes, and the limit is {MAX_SCHEMA_BYTES:,}.",
+            f"{what} has {size:,} bytes, and the limit is {MAX_SCHEMA_BYTES:,}.",
             "Split it into several schemas joined by references.",
         )
-    if not source.text.strip():
-        raise InvalidSchema("The schema is empty.")
-    return schema_class(source.format).parse(source)

@@ -16,7 +16,6 @@ from registry.formats.avro.printer import Printer
 from registry.formats.avro.resolution import TooComplex, resolve
 from registry.formats.avro.type_reader import to_type
 from registry.formats.base import (
-    MAX_SCHEMA_BYTES,
     ROOT_PATH,
     BadPayload,
     Check,
@@ -44,11 +43,6 @@ class AvroSchema(Schema):
         schema = cls(parser.parse(source))
         # Types move to their first use, so the text to store can pass a limit that the text sent did not.
         json_text.refuse_deep_nesting(schema.canonical)
-        if len(schema.canonical.encode()) > MAX_SCHEMA_BYTES:
-            raise InvalidSchema(
-                f"In canonical form the schema has more than {MAX_SCHEMA_BYTES:,} bytes.",
-                "Split it into several schemas joined by references.",
-            )
         return schema
 
     def validate(self) -> None:
