@@ -23,7 +23,6 @@ from registry.formats.base import (
     Conflict,
     Decode,
     Field,
-    InvalidSchema,
     Schema,
     Source,
     Tags,

@@ -1,0 +1,12 @@
+"""Constants by the names that rows.txt gives them."""
+
+from importlib import import_module
+
+
+def place_of(name):
+    module, _, constant = name.rpartition(".")
+    return import_module(module if module.startswith("streams.") else f"registry.{module}"), constant
+
+
+def value_of(name):
+    return getattr(*place_of(name))

@@ -1,0 +1,206 @@
+"""Limits past which something is cut, left out or given up."""
+
+import io
+import json
+import subprocess
+import sys
+
+import pyarrow as pa
+import pytest
+from joserfc.jwk import OKPKey
+
+from registry.access import keysets
+from registry.checking import letters, trial
+from registry.client import dead_letters
+from registry.formats import parse
+from registry.formats.base import BadPayload, Comparison, Source
+from registry.formats.convert import convert
+from registry.formats.types import compatibility
+from registry.formats.types import model as t
+from registry.kafka.reading import Record
+from registry.payloads import batch_child, drift, inference
+from registry.payloads.wasm import ModuleFault, Program
+from registry.payloads.writing import record_writer
+from registry.repair.decoding import decoded
+from tests.mapping.making import echo
+from tests.payloads.making import columns
+from tests.support.recordings import Bench
+from tests.support.schemas import record
+
+
+def schema(format, text):
+    return parse(Source(format, text if isinstance(text, str) else json.dumps(text)))
+
+
+def witnesses(format, old, new):
+    return [each.witness for each in schema(format, new).conflicts(schema(format, old), Comparison())]
+
+
+def test_a_comparison_of_columns_past_its_steps_is_not_called_compatible(limit):
+    old, new = (
+        t.Struct(fields=tuple(t.Field(name=n, type=t.Integer(bits=b)) for n in "abcd")) for b in (32, 64)
+    )
+    assert compatibility.conflicts(new, old, Comparison()) == []
+    limit("formats.types.compatibility.MAX_STEPS", 2)
+    assert [each.kind for each in compatibility.conflicts(new, old, Comparison())] == ["TOO_COMPLEX"]
+
+
+def test_only_the_first_protobuf_conflicts_have_a_witness(limit):
+    most = limit("formats.protobuf.compatibility._MAX_WITNESSES", 2)
+    old, new = (
+        f'syntax = "proto3"; message M {{ {a} a = 1; {a} b = 2; {a} c = 3; }}' for a in ("int32", "string")
+    )
+    assert [found is not None for found in witnesses("PROTOBUF", old, new)] == [True] * most + [False]
+
+
+@pytest.mark.parametrize(
+    ("constant", "format", "old", "new"),
+    [
+        (
+            "formats.avro.witness.MAX_WITNESS_CHARS",
+            "AVRO",
+            lambda name: record(**{name: "long"}),
+            lambda name: record(**{name: "int"}),
+        ),
+        (
+            "formats.json_schema.witnesses.MAX_WITNESS_CHARACTERS",
+            "JSON",
+            lambda name: {"const": name},
+            lambda _: {"type": "null"},
+        ),
+    ],
+)
+def test_a_long_witness_is_left_out(limit, constant, format, old, new):
+    short, long = "a" * 10, "a" * limit(constant, 100)
+    assert all(witnesses(format, old(short), new(short)))
+    assert set(witnesses(format, old(long), new(long))) == {None}
+
+
+def test_a_decimal_too_long_to_enforce_is_a_loss(limit):
+    most = limit("formats.json_schema.scalar_types.MAX_CHECKED_DIGITS")
+    losses = [
+        convert(t.Decimal(precision=digits, scale=0), "json-schema", "a").losses
+        for digits in (most, most + 1)
+    ]
+    assert list(map(bool, losses)) == [False, True]
+
+
+def test_a_pattern_that_backtracks_too_much_does_not_match(limit):
+    pattern, text = {"pattern": r"^(?:(a*)*\1b|a+)$"}, b'"aaaaaaaa"'
+    schema("JSON", pattern).checker()(text, 0)
+    with pytest.raises(BadPayload):
+        schema("JSON", pattern).checker()(
+            b'"%b"' % (b"a" * 5 * limit("formats.json_schema.patterns.MAX_BACKTRACKS").bit_length()), 0
+        )
+
+
+def arrow_stream(table):
+    with pa.ipc.new_stream(sink := io.BytesIO(), table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue()
+
+
+def test_a_batch_that_expands_too_far_is_refused(limit):
+    most = limit("payloads.batch_child.MAX_EXPANDED_BYTES", 1000)
+    answers = [
+        batch_child._answer(batch_child.ARROW, arrow_stream(pa.table({"a": ["x" * n]}))) for n in (1, most)
+    ]
+    assert [tag for tag, _ in answers] == [batch_child.BATCHES, batch_child.TOO_LARGE]
+
+
+def test_the_reader_of_batches_ends_when_one_takes_too_long():
+    constant = "payloads.batch_child.MAX_CPU_S".rpartition(".")[2]
+    stuck = "c._answer = lambda *_: c.time.sleep(60)"
+    program = f"import {batch_child.__name__} as c; c.{constant} = 0; {stuck}; c.main()"
+    batch_child.send(request := io.BytesIO(), batch_child.ARROW, b"x")
+    ended = subprocess.run([sys.executable, "-c", program], input=request.getvalue(), capture_output=True)
+    assert ended.returncode == batch_child.EXIT_TOO_LARGE
+
+
+def test_further_causes_are_counted_as_other(limit):
+    most = limit("checking.trial.MAX_CAUSES")
+    texts = schema("JSON", {"properties": {f"f{n}": {"type": "string"} for n in range(most + 2)}})
+    records = [Record(0, n, 0, None, b'{"f%d": 1}' % n, None) for n in range(most + 2)]
+    causes = trial.try_schema(texts, "json", records, None).causes
+    assert (len(causes), causes[0].kind, causes[0].count) == (most + 1, "other", 2)
+
+    most = limit("client.dead_letters.MAX_CAUSES")
+    found = [
+        {"part": "value", "path": f"f{n}", "kind": "k", "count": 1, "replayed": 0} for n in range(most + 2)
+    ]
+    merged = dead_letters._merged(found)
+    assert (len(merged), merged[0]["kind"], merged[0]["count"]) == (most + 1, "other", 2)
+
+
+def test_inference_gives_up_on_what_is_deep_wide_or_named_like_data(limit):
+    value, depth = 1, 0
+    for _ in range(limit("payloads.inference.MAX_DEPTH") + 5):
+        value = {"a": value}
+    found = inference.type_of(value)
+    while found.kind == "struct":
+        found, depth = found.fields[0].type, depth + 1
+    assert (found.kind, depth) == ("any", limit("payloads.inference.MAX_DEPTH"))
+
+    most = limit("payloads.inference.MAX_FIELDS", 3)
+    assert [inference.type_of(dict.fromkeys("wxyz"[:n], 1)).kind for n in (most, most + 1)] == [
+        "struct",
+        "map",
+    ]
+    most = limit("payloads.inference.MAX_NAME_CHARS")
+    assert [inference.is_data("x" * n) for n in (most, most + 1)] == [False, True]
+
+
+def test_drift_looks_only_at_the_start_of_a_list(limit):
+    shape, most = (
+        drift.Shape(columns("- {name: a, type: list<int>}"), "json"),
+        limit("payloads.drift.MAX_ITEMS"),
+    )
+    found = [shape.compare(json.dumps({"a": [1] * n + ["x"]}).encode()).found for n in (most - 1, most)]
+    assert list(map(bool, found)) == [True, False]
+
+
+def test_a_letter_s_headers_are_cut(limit):
+    headers = dict(letters.letter_headers("value", BadPayload("p" * 5000, "k", "r" * 5000), 1, "t", 0, 0))
+    assert len(headers["schemalog.error.path"].decode()) == limit("checking.letters.MAX_PATH_CHARACTERS")
+    assert len(headers["schemalog.error.reason"].decode()) == limit("checking.letters.MAX_REASON_CHARACTERS")
+
+
+def test_a_large_letter_is_not_decoded(limit):
+    def shown(size):
+        source = Source("AVRO", json.dumps({"type": "fixed", "name": "F", "size": size - 5}))
+        return decoded(lambda _: source, "value", bytes(size), None)
+
+    most = limit("repair.decoding.MAX_DECODED_BYTES")
+    assert [shown(size) is not None for size in (most, most + 1)] == [True, False]
+
+
+def test_writing_gives_up_after_too_many_wrong_branches(limit):
+    branches = [
+        json.loads(record(f"R{n}", v={"type": "enum", "name": f"E{n}", "symbols": [f"S{n}"]}))
+        for n in range(4)
+    ]
+    write = record_writer(schema("AVRO", record(a=branches)), None, 1)
+    assert write({"a": {"v": "S3"}})
+    limit("payloads.writing.avro.MAX_WRONG_BRANCHES", 1)
+    with pytest.raises(BadPayload, match="too many branches"):
+        write({"a": {"v": "S3"}})
+
+
+def test_no_input_buys_a_module_more_than_the_most_instructions(limit):
+    most = limit("payloads.wasm.MAX_FUEL", 5000)
+    with pytest.raises(ModuleFault, match=f"{most:,} instructions"):
+        Program(echo())._call("decode", [b"~"])
+
+
+def test_a_row_with_a_long_group_key_fails(limit, tmp_path):
+    most, named = limit("sql.plan_rows.MAX_KEY_BYTES"), (t.Field(name="name", type=t.String()),)
+    with Bench(tmp_path, "SELECT name, count(*) FROM events GROUP BY name", named) as bench:
+        bench.send({"name": "x" * most}, {"name": "x" * (most + 1)})
+        bench.settle()
+        assert bench.tuples() == {("x" * most, 1): 1}
+        assert f"over {most:,} bytes" in bench.rows("failed")[0]["reason"]
+
+
+def test_later_keys_of_a_key_set_are_ignored(limit):
+    most, key = limit("access.keysets.MAX_KEYS"), OKPKey.generate_key("Ed25519").as_dict(private=False)
+    assert len(keysets._keys_in({"keys": [key] * (most + 1)})) == most
