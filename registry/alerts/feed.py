@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import datetime
+from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 from typing import get_args
@@ -20,6 +21,7 @@ from registry.log.kafka_source import KafkaSource
 from registry.views.table import Model
 from registry.views.view import View
 
+MAX_PATTERN_CHARACTERS = 1024
 CURSOR_PATTERN = r"^[0-9a-f]{12}-[0-9]{1,12}$"  # the topic's incarnation, and the next offset to read
 
 
@@ -44,6 +46,7 @@ class Selection:
     since: datetime | None = None
     until: datetime | None = None
     readable: Callable[[Alert], bool] | None = None
+    pattern: str | None = None  # of subjects, with a shell's wildcards
 
     def admits(self, alert: Alert) -> bool:
         """By the filters that no index serves."""
@@ -52,6 +55,7 @@ class Selection:
             ranks.index(alert.data.severity) >= ranks.index(self.min_severity or "info")
             and (self.since is None or alert.time >= self.since)
             and (self.until is None or alert.time < self.until)
+            and (self.pattern in (None, alert.subject) or fnmatchcase(alert.subject, self.pattern or ""))
             and (self.readable is None or self.readable(alert))
         )
 
@@ -88,7 +92,7 @@ def _matches(
     view: View, fold: AlertFold, wanted: Selection, start: int, *, reverse: bool = False
 ) -> Iterator[int]:
     offsets = fold.offsets(wanted.types, wanted.subject, start, reverse=reverse)
-    if not (wanted.min_severity or wanted.since or wanted.until or wanted.readable):
+    if not (wanted.min_severity or wanted.since or wanted.until or wanted.readable or wanted.pattern):
         return offsets
     return (offset for offset in offsets if (alert := ALERTS.get(view, offset)) and wanted.admits(alert))
 

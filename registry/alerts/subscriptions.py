@@ -1,6 +1,5 @@
 """Who is sent which alerts. Subscriptions live in the log, and no change names a URL or a secret."""
 
-from fnmatch import fnmatchcase
 from typing import Literal
 
 import httpx
@@ -41,11 +40,8 @@ class Subscription(Model):
         return rights.is_admin or rights.principal == self.owner
 
     def wants(self, alert: Alert) -> bool:
-        return (
-            (not self.types or alert.type in self.types)
-            and (self.subject is None or fnmatchcase(alert.subject, self.subject))
-            and Selection(min_severity=self.min_severity).admits(alert)
-        )
+        wanted = Selection(pattern=self.subject, min_severity=self.min_severity)
+        return (not self.types or alert.type in self.types) and wanted.admits(alert)
 
 
 class Named(Model):

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from registry.cli import options, output
-from registry.cli.subscriptions import seconds_in
+from registry.cli.times import seconds_in
 from registry.errors import SchemalogError
 from registry.rights import Privilege
 

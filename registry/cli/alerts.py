@@ -3,18 +3,17 @@
 import json
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Annotated, Any
 
 import typer
 
 from registry.cli import options, output, subscriptions
-from registry.cli.subscriptions import MinSeverity, Types, seconds_in
+from registry.cli.subscriptions import MinSeverity, Subject, Types
+from registry.cli.times import Since, Until
 
 app = typer.Typer(name="alerts", help="Read alerts, and send them to webhooks.", no_args_is_help=True)
 app.add_typer(subscriptions.app)
-
-Subject = Annotated[str | None, typer.Option(help="Only alerts about this subject or topic.")]
 
 
 @app.command("list")
@@ -22,10 +21,8 @@ def list_alerts(
     types: Types = None,
     subject: Subject = None,
     min_severity: MinSeverity = None,
-    since: Annotated[
-        str | None, typer.Option(help="A time as in 2030-01-31T09:00, or 2h for so long ago.")
-    ] = None,
-    until: Annotated[str | None, typer.Option(help="Only before this time, in the same forms.")] = None,
+    since: Since = None,
+    until: Until = None,
     last: Annotated[
         int | None, typer.Option("--last", "-n", min=0, help="Only the most recent.", show_default="all")
     ] = None,
@@ -38,8 +35,8 @@ def list_alerts(
             types=types or (),
             subject=subject,
             min_severity=min_severity,
-            since=_time(since),
-            until=_time(until),
+            since=since,
+            until=until,
             last=last,
         )
         if not _show(found, as_json) and not as_json:
@@ -99,16 +96,6 @@ def describe(alert: dict[str, Any]) -> str:
     elif "no_proposal" in data and data.get("kind") != "new_version":
         lines.append(f"{'':21}no schema is proposed: {data['no_proposal']}")
     return "\n".join(line.replace("\n", r"\n") for line in lines)
-
-
-def _time(text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    with suppress(ValueError, OverflowError):
-        return datetime.fromisoformat(text).astimezone()
-    with suppress(typer.BadParameter, OverflowError):
-        return datetime.now(UTC) - timedelta(seconds=seconds_in(text))
-    raise typer.BadParameter(f"{text!r} is neither a time such as 2030-01-31T09:00 nor an age such as 2h.")
 
 
 def _show(alerts: Iterable[dict[str, Any]], as_json: bool) -> int:

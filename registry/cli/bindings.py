@@ -6,7 +6,7 @@ import typer
 
 from registry.cli import options, output
 from registry.cli.completion import schema_names
-from registry.cli.subscriptions import seconds_in
+from registry.cli.times import seconds_in
 
 Json = Mapping[str, Any]
 Payload = Literal["framed", "json", "xml", "avro", "protobuf", "arrow", "parquet"]

@@ -3,8 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,7 +11,7 @@ import typer
 
 from registry.cli import options, output
 from registry.cli.progress import progress_bars
-from registry.cli.subscriptions import seconds_in
+from registry.cli.times import Since, Until
 from registry.wording import counted
 
 if TYPE_CHECKING:
@@ -35,23 +33,6 @@ def _position(text: str) -> str:
     return text
 
 
-def _moment(text: str) -> datetime:
-    with suppress(typer.BadParameter, OverflowError):
-        return datetime.now(UTC) - timedelta(seconds=seconds_in(text))
-    with suppress(ValueError, OverflowError):
-        return datetime.fromisoformat(text).astimezone()
-    raise typer.BadParameter("Write a time such as 2026-03-01T14:30, or how long ago, such as 30m, 2h or 7d.")
-
-
-Since = Annotated[
-    datetime | None,
-    typer.Option(
-        parser=_moment, metavar="TIME", help="Only records from then on: a time, or 2h for two hours ago."
-    ),
-]
-Until = Annotated[
-    datetime | None, typer.Option(parser=_moment, metavar="TIME", help="Only records before then.")
-]
 Topic = Annotated[str, typer.Argument(help="The bound topic, not its dead-letter topic.")]
 Kinds = Annotated[list[str] | None, typer.Option("--kind", help="Only errors of this kind. Repeatable.")]
 ErrorPath = Annotated[str | None, typer.Option("--path", help="Only errors at this field.")]
@@ -158,14 +139,14 @@ def _print_causes(causes: Sequence[dict[str, Any]], counts: Sequence[str]) -> No
 
 def _row(letter: dict[str, Any]) -> tuple[str, ...]:
     replayed, error = "yes" if letter["replayed"] else "no", letter["error"]
-    return letter["position"], _time(letter["timestamp_ms"]), replayed, error["kind"], error["path"]
+    return letter["position"], output.when(letter["timestamp_ms"]), replayed, error["kind"], error["path"]
 
 
 def _fields(letter: dict[str, Any]) -> Iterator[tuple[str, str]]:
     error, source, omitted = letter["error"], letter["source"], letter["omitted"]
     yield "position", letter["position"]
     yield "source", f"{source['topic']}, partition {source['partition']}, offset {source['offset']}"
-    yield "time", _time(letter["timestamp_ms"])
+    yield "time", output.when(letter["timestamp_ms"])
     yield "error", f"{error['kind']} at {error['path']} of the {error['part']}"
     yield "reason", error["reason"]
     yield "replayed", "yes" if letter["replayed"] else "no"
@@ -186,9 +167,3 @@ def _bytes(shown: dict[str, Any] | None) -> str:
     if shown is None:
         return "(null)"
     return f"(hex) {shown['hex']}" if shown["text"] is None else str(shown["text"])
-
-
-def _time(timestamp_ms: int) -> str:
-    with suppress(OverflowError, ValueError, OSError):  # a producer may send any number
-        return f"{datetime.fromtimestamp(timestamp_ms / 1000):%Y-%m-%d %H:%M:%S}"
-    return f"{timestamp_ms} ms"

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -25,7 +26,9 @@ def warn(text: object) -> None:
 
 
 def when(time_ms: int) -> str:
-    return f"{datetime.fromtimestamp(time_ms / 1000):%Y-%m-%d %H:%M:%S}"
+    with suppress(OverflowError, ValueError, OSError):  # a producer or an import may bring any number
+        return f"{datetime.fromtimestamp(time_ms / 1000):%Y-%m-%d %H:%M:%S}"
+    return f"{time_ms} ms"
 
 
 def print_json(value: object) -> None:

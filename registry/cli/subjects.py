@@ -1,7 +1,6 @@
 """The `schema` commands that show and manage what is registered."""
 
 from collections.abc import Mapping
-from datetime import datetime
 from typing import Annotated, Any
 
 import typer
@@ -205,7 +204,7 @@ def _print_versions(found: Json) -> None:
             each["label"],
             each["id"],
             each["state"] + ", latest" * (each["version"] == found["latest_version"]),
-            f"{datetime.fromtimestamp(min(each['time_ms'] // 1000, 2**37)):%Y-%m-%d %H:%M}",
+            output.when(each["time_ms"]),
         )
         for each in versions[-SHOWN_VERSIONS:]
     ]

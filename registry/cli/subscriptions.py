@@ -1,6 +1,5 @@
 """`schemalog alerts subscribe`, `subscriptions` and `mute`: send alerts to webhooks."""
 
-import re
 import sys
 from enum import StrEnum
 from typing import Annotated, Any
@@ -8,12 +7,11 @@ from typing import Annotated, Any
 import typer
 
 from registry.cli import options, output
+from registry.cli.times import seconds_in
 
 app = typer.Typer()
-manage = typer.Typer(help="List, test, pause and delete webhooks; resend failures.", no_args_is_help=True)
+manage = typer.Typer(help="List, test and pause webhooks; resend failures.", no_args_is_help=True)
 app.add_typer(manage, name="subscriptions")
-
-_UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 class Severity(StrEnum):
@@ -37,13 +35,11 @@ Types = Annotated[
         "binding.stalled or binding.quiet. Repeatable.",
     ),
 ]
+Subject = Annotated[
+    str | None,
+    typer.Option("--subject", "--topic", help="Only this subject or topic, or a pattern such as 'orders*'."),
+]
 MinSeverity = Annotated[Severity | None, typer.Option(help="Leave out milder alerts.")]
-
-
-def seconds_in(duration: str) -> int:
-    if not (found := re.fullmatch(r"([0-9]{1,8})([smhd])", duration)):
-        raise typer.BadParameter(f"{duration!r} is not a duration such as 90s, 30m, 2h or 7d.")
-    return int(found[1]) * _UNITS_S[found[2]]
 
 
 @app.command()
@@ -52,9 +48,7 @@ def subscribe(
         str, typer.Argument(metavar="URL", help="Where to post alerts; - reads it from standard input.")
     ],
     types: Types = None,
-    subject: Annotated[
-        str | None, typer.Option(help="Only subjects and topics that match, as in 'orders*'.")
-    ] = None,
+    subject: Subject = None,
     min_severity: MinSeverity = None,
     form: Annotated[Form, typer.Option(help="The body's form.")] = Form.cloudevents,
     url: options.Url = None,
@@ -206,7 +200,7 @@ def _tell(value: object, as_json: bool, text: str) -> None:
 
 def _list(name: str, found: object, as_json: bool, headers: str, rows: list[list[Any]]) -> None:
     if as_json:
-        output.print_json({name: found})
+        output.print_json(found)
     elif rows:
         output.print_table(headers.split(","), rows)
     else:

@@ -3,7 +3,6 @@
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -63,4 +62,4 @@ def _uses(subject: str, bindings: Sequence[Json]) -> list[tuple[str, Json]]:
 
 
 def _when(time_ms: int | None) -> str | None:
-    return f"{datetime.fromtimestamp(min(time_ms // 1000, 2**37)):%Y-%m-%d %H:%M:%S}" if time_ms else None
+    return output.when(time_ms) if time_ms else None

@@ -18,6 +18,7 @@ from registry.dev.ports import free_port
 from registry.kafka import Kafka
 from registry.kafka.admin import Admin
 from tests.alerts.making import alert, delete_topic, produce
+from tests.cli.shell import ok
 from tests.support.nodes import SCHEMALOG, running_node
 from tests.support.schemas import record, register
 from tests.support.waiting import wait_until
@@ -100,6 +101,22 @@ def test_a_wrong_query_is_refused_by_name(node, query):
     reply = node.http.get(f"/v1/alerts?{query}")
     assert reply.status_code in (400, 422)
     assert query.partition("=")[0] in reply.json()["error"]["message"]
+
+
+def test_the_filter_of_subjects_takes_the_patterns_that_a_subscription_does(node, topic):
+    names = [f"{topic}{end}" for end in ("", "-value", "[1]", "1")]
+    publish(node.core.kafka, *(alert(name, subject=name) for name in names))
+
+    def listed(flags):
+        return [
+            json.loads(line)["id"]
+            for line in ok(f"alerts list {flags} --json --url {node.url}").out.splitlines()
+        ]
+
+    wait_until(lambda: listed(f"--subject {topic}*") == names)
+    assert listed(f"--topic {topic}") == names[:1]
+    assert listed(f"--topic {topic}[1]") == names[2:]
+    assert listed(f"--subject {topic}-* --last 1") == names[1:2]
 
 
 def test_list_prints_users_text_as_text(node, topic):

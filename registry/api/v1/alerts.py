@@ -9,7 +9,7 @@ from pydantic import AwareDatetime
 
 from registry.access.principals import Unauthenticated
 from registry.alerts.events import Severity
-from registry.alerts.feed import CURSOR_PATTERN, AlertPage, ListedAlert, Selection
+from registry.alerts.feed import CURSOR_PATTERN, MAX_PATTERN_CHARACTERS, AlertPage, ListedAlert, Selection
 from registry.api.openapi import streamed
 from registry.api.routes import Policy, Routes, TheCaller, TheCore
 from registry.errors import Unavailable
@@ -26,7 +26,9 @@ async def _selection(
     types: Annotated[
         list[str] | None, Query(alias="type", description="Such as `payload.invalid`. Repeatable.")
     ] = None,
-    subject: Annotated[str | None, Query(min_length=1, description="A subject or a topic.")] = None,
+    subject: Annotated[
+        str | None, Query(min_length=1, description="A subject or a topic, or a pattern such as `orders*`.")
+    ] = None,
     min_severity: Severity | None = None,
     since: Annotated[AwareDatetime | None, Query(description="At this time or later.")] = None,
     until: Annotated[AwareDatetime | None, Query(description="Before this time.")] = None,
@@ -34,7 +36,9 @@ async def _selection(
         int | None, Query(ge=0, le=100_000, description="Start this many matches before the end.")
     ] = None,
 ) -> Selection:
-    return Selection(types or (), subject, after, last, min_severity=min_severity, since=since, until=until)
+    wanted = Selection(types or (), subject, after, last, min_severity=min_severity, since=since, until=until)
+    is_pattern = subject and len(subject) <= MAX_PATTERN_CHARACTERS and not set(subject).isdisjoint("*?[")
+    return replace(wanted, subject=None, pattern=subject) if is_pattern else wanted
 
 
 Wanted = Annotated[Selection, Depends(_selection)]
