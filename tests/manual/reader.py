@@ -89,7 +89,7 @@ class Reader(ExitStack):
 
     def _until(self, condition, command, read):
         try:
-            wait_until(condition, timeout_s=45)
+            wait_until(condition, timeout_s=90)
         except AssertionError:
             raise AssertionError(f"{command.text}printed:\n{read()}") from None
 

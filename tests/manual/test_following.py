@@ -1,0 +1,64 @@
+"""Each page's blocks, run in order beside one `schemalog dev`. To follow a page alone, choose it with -k."""
+
+import re
+import shutil
+import sys
+from collections import defaultdict
+
+import pytest
+
+from registry.dev.children import Child
+from registry.dev.ports import LOOPBACK, free_port
+from tests.manual.pages import PAGES, ROOT, blocks
+from tests.manual.reader import Reader, activated
+from tests.support import needs
+from tests.support.nodes import SCHEMALOG
+from tests.support.waiting import wait_until
+
+pytestmark = [pytest.mark.outside, pytest.mark.kafka]
+
+TOOLS = ("curl", "jq", "openssl", "clang")
+# tests/mapping/test_fleet.py follows the example's page, and checks every record.
+FOLLOWED = [page for page in PAGES if not page.startswith("examples/") and any(b.runs for b in blocks(page))]
+
+
+@pytest.fixture(scope="module")
+def localize():
+    ports = defaultdict(free_port)
+    return lambda text: re.sub(r"\b(808\d|9092)\b", lambda port: str(ports[port[0]]), text)
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory, localize):
+    """What the pages use of a checkout, with `schemalog dev` running in it."""
+    folder = tmp_path_factory.mktemp("checkout")
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    for path in folder.rglob("*"):
+        if path.suffix in (".py", ".sql"):
+            path.write_text(localize(path.read_text()))
+    (folder / ".venv").symlink_to(sys.prefix)
+    command = [*SCHEMALOG, *localize("dev --port 8081 --kafka-port 9092").split()]
+    with Child(command, log_path=folder / "dev.log", cwd=folder) as dev:
+        wait_until(lambda: "schemalog is up" in dev.log_tail() or dev.poll() is not None, timeout_s=180)
+        assert dev.poll() is None, dev.log_tail()
+        yield folder
+
+
+@pytest.fixture
+def reader(checkout, tmp_path, localize):
+    env = activated() | {"SCHEMALOG_URL": localize(f"http://{LOOPBACK}:8081")}
+    with Reader(checkout, tmp_path, env, localize) as reader:
+        yield reader
+
+
+@pytest.mark.parametrize("page", FOLLOWED)
+def test_a_page_can_be_pasted_in_order(reader, page):
+    for block in blocks(page):
+        for name in TOOLS:
+            if block.runs and name in block.text:
+                needs.tool(name)
+        try:
+            reader.follow(block)
+        except Exception as error:
+            error.add_note(f"in the block at {block.where}")
+            raise
