@@ -34,7 +34,9 @@ def context_of(subject: str) -> str:
 
 
 def canonical(subject: str) -> str:
-    return join(*split(subject))
+    """Keeps `:.:` before a second context, so that checks see the name that was sent and refuse it."""
+    context, name = split(subject)
+    return subject if is_qualified(name) else join(context, name)
 
 
 def is_qualified(subject: str) -> bool:

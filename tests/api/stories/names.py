@@ -17,7 +17,8 @@ ODD = [
     "a:b",
     "*",
 ]
-INVALID = ["a%00b", "a%0Ab", "a%7F", "__GLOBAL", "__EMPTY", ":.__GLOBAL:a", ":*:a", ":.a::.b:c", "x" * 1025]
+INVALID = ["a%00b", "a%0Ab", "a%7F", "__GLOBAL", "__EMPTY", ":.__GLOBAL:a", ":*:a", "x" * 1025]
+INVALID += [":.a::.b:c", ":.::.:a", ":.::.b:c"]  # two contexts
 
 STORIES = {
     **{
