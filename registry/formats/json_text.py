@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from decimal import Decimal, InvalidOperation
+from json.encoder import encode_basestring
 from typing import Any
 
 from registry.formats.base import MAX_SCHEMA_DEPTH, InvalidSchema
@@ -34,9 +35,11 @@ def dump(value: Any, *, sort_keys: bool = False) -> str:
     """Compact JSON, escaped as Java's Jackson escapes it, since guids hang on the exact bytes."""
     match value:
         case str():
+            if value.isprintable():
+                return encode_basestring(value)
             if _SURROGATE.search(value):
                 raise InvalidSchema("The schema has a \\u escape that is half of a surrogate pair.")
-            quoted = json.dumps(value, ensure_ascii=False)
+            quoted = encode_basestring(value)
             return _CONTROL_ESCAPE.sub(lambda found: found[0][:2] + found[0][2:].upper(), quoted)
         case Decimal():
             text = str(value)

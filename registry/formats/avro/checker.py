@@ -122,7 +122,7 @@ class _Generator:
         body = self._value(root)
         if root.kind == "bytes":  # Confluent's serializers write it raw, with no length
             body = [*_decimal(root, "b[p:]"), "p = n"]
-        parts = [_ENTRY.format(free=wire.FREE_VALUES, per_byte=wire.VALUES_PER_BYTE, body=_indented(body, 2))]
+        parts = [_ENTRY.format(free=wire.FREE_VALUES, per_byte=wire.VALUES_PER_BYTE, body=indented(body, 2))]
         while self._pending:
             parts.append(self._function(*self._pending.pop()))
         return "\n".join(parts + self._unions)
@@ -141,15 +141,15 @@ class _Generator:
             for index, member in enumerate(node.members.values()):
                 lines += [f"i = {index}", *self._value(member.type)]
             steps = self._stored([f".{name}" for name in node.members])
-            body = _indented(lines or ["pass"], 2)
+            body = indented(lines or ["pass"], 2)
             return _RECORD.format(**common, count=len(node.members), steps=steps, body=body)
         if node.kind == "array":
-            body = _indented(self._value(node.children[0]), 4)
+            body = indented(self._value(node.children[0]), 4)
             return _BLOCKS.format(**common, step="item_step(i)", body=body)
         if node.kind == "map":
             lines = ["key = key_end = p", *_SCALARS["string"], "key_end = p", *self._value(node.children[0])]
-            return _BLOCKS.format(**common, step="key_step(b, key, key_end)", body=_indented(lines, 4))
-        return _PLAIN.format(number=number, body=_indented(self._inline(node), 1))
+            return _BLOCKS.format(**common, step="key_step(b, key, key_end)", body=indented(lines, 4))
+        return _PLAIN.format(number=number, body=indented(self._inline(node), 1))
 
     def _value(self, node: Node) -> list[str]:
         self._inlined += 1
@@ -164,11 +164,7 @@ class _Generator:
             case "enum":
                 short = f"b[p] < {min(2 * len(node.symbols), 128)} and not b[p] & 1"
                 return [f"p = p + 1 if {short} else symbol(b, p, table[{self._stored(node.symbols)}])"]
-            case "fixed":
-                return [*_skip(node.size), *_decimal(node, f"b[p - {node.size:d}:p]")]
-            case "bytes" if node.logical == "decimal":
-                return ["q, p = sized(b, p)", *_decimal(node, "q")]
-        return _LOGICAL_SCALARS.get((node.kind, node.logical or "")) or _SCALARS[node.kind]
+        return scalar_lines(node)
 
     def _union(self, node: Node) -> list[str]:
         name = f"u{len(self._unions)}"
@@ -187,6 +183,15 @@ class _Generator:
         return len(self.table) - 1
 
 
+def scalar_lines(node: Node) -> list[str]:
+    """For a primitive or a fixed."""
+    if node.kind == "fixed":
+        return [*_skip(node.size), *_decimal(node, f"b[p - {node.size:d}:p]")]
+    if node.logical == "decimal":
+        return ["q, p = sized(b, p)", *_decimal(node, "q")]
+    return _LOGICAL_SCALARS.get((node.kind, node.logical or "")) or _SCALARS[node.kind]
+
+
 def _shape(node: Node) -> Hashable:
     """Equal for types that can share a function."""
     if node.name:
@@ -199,5 +204,5 @@ def _decimal(node: Node, content: str) -> list[str]:
     return [f"decimal({content}, {node.props['precision']:d})"] if node.logical == "decimal" else []
 
 
-def _indented(lines: list[str], levels: int) -> str:
+def indented(lines: list[str], levels: int) -> str:
     return "\n".join("    " * levels + line for line in lines)

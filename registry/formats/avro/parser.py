@@ -49,7 +49,8 @@ class _Parser:
         self._steps: list[str] = []
 
     def document(self, text: str) -> Node:
-        root = self._type(json_text.load(_STRING_OR_COMMENT.sub(_blank_comment, text)), "")
+        bare = _STRING_OR_COMMENT.sub(_blank_comment, text) if "/" in text else text
+        root = self._type(json_text.load(bare), "")
         for _, name, steps in self._awaited.values():
             self._steps = list(steps)
             self._refuse(f"the type {quoted(name)} is not defined", self._hint_for_unknown(name))

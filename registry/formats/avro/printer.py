@@ -104,6 +104,8 @@ class Printer:
 
     def _props(self, owner: Node | Member) -> dict[str, Any]:
         props = self.new_props.get(owner, owner.props)
+        if not props:
+            return {}
         keys = sorted(props, key=json_text.java_order) if self.sort else list(props)
         if self.normalize and isinstance(owner, Node) and owner.logical:
             first = ["logicalType"]
@@ -113,6 +115,8 @@ class Printer:
         return {key: props[key] for key in keys}
 
     def _entries(self, entries: dict[str, Any]) -> str:
+        if not entries:
+            return ""
         return "".join(
             f",{json_text.dump(key)}:{value_text(value, sort_keys=self.sort)}"
             for key, value in entries.items()

@@ -8,12 +8,12 @@ from typing import Self
 
 from registry.formats import json_text
 from registry.formats.avro import codec, parser, tags, validation
-from registry.formats.avro.checker import compile_checker
 from registry.formats.avro.conflicts import find_conflicts
 from registry.formats.avro.fields import list_fields
 from registry.formats.avro.model import Node, named_types
 from registry.formats.avro.printer import Printer
 from registry.formats.avro.resolution import TooComplex, resolve
+from registry.formats.avro.skim import compile_skimming_checker
 from registry.formats.avro.type_reader import to_type
 from registry.formats.base import (
     ROOT_PATH,
@@ -74,7 +74,7 @@ class AvroSchema(Schema):
 
     @cached_property
     def _check(self) -> Check:
-        return compile_checker(self._root)
+        return compile_skimming_checker(self._root)
 
     def decoder(self, message_indexes: tuple[int, ...] = (), reader: Self | None = None) -> Decode:
         if reader is None or reader is self:

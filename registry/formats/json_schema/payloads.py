@@ -13,6 +13,7 @@ from registry.formats import json_text
 from registry.formats.base import MAX_PAYLOAD_DEPTH, ROOT_PATH, BadPayload, Check, Decode
 from registry.formats.json_schema.diagnosis import diagnose
 from registry.formats.json_schema.nodes import UNIONS, Node
+from registry.formats.json_schema.skim import compile_skim
 from registry.formats.json_schema.validator import Validator
 
 _SMALLEST_EXPONENT = -400
@@ -36,6 +37,25 @@ _parse_exact: Callable[[bytes], Any] = msgspec.json.Decoder(float_hook=_exact_nu
 
 
 def checker(validator: Validator) -> Check:
+    full_check = full_checker(validator)
+    skim = compile_skim(validator, _exact_number if validator.needs_exact_numbers else None)
+    if skim is None:
+        return full_check
+
+    def check(data: bytes, start: int) -> None:
+        text = data[start:]
+        try:
+            skim(text)
+            if len(text) <= 2 * MAX_PAYLOAD_DEPTH or not _nests_too_deep(text):
+                return
+        except _UNREADABLE:
+            pass
+        full_check(data, start)
+
+    return check
+
+
+def full_checker(validator: Validator) -> Check:
     parse = _parse_exact if validator.needs_exact_numbers else _parse_plain
     is_valid = validator.is_valid
 
