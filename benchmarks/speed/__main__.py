@@ -15,7 +15,7 @@ from benchmarks.speed.reads import compare_look_ups, compare_reads
 from benchmarks.speed.registries import Karapace, Registries
 from benchmarks.speed.signin import compare_sign_in
 from benchmarks.speed.sync import compare_sync
-from benchmarks.speed.validation import compare_validation
+from benchmarks.speed.validation import compare_bindings, compare_sizes, compare_validation
 from benchmarks.speed.writes import compare_writes
 from registry.dev.broker import Broker
 from registry.dev.ports import free_port
@@ -33,6 +33,8 @@ ON_NODES = {  # in this order, since Karapace's stock can only grow
 }
 ON_KAFKA = {
     "validation": compare_validation,
+    "bindings": compare_bindings,
+    "sizes": compare_sizes,
     "drift": compare_drift,
     "command": compare_command,
 }

@@ -77,7 +77,7 @@ class Server(NamedTuple):
 def bare_app(folder: Path, reply: bytes) -> Iterator[Server]:
     port, path = free_port(), folder / "reply"
     path.write_bytes(reply)
-    command = [sys.executable, "-m", "benchmarks.speed.floors", "http", str(port), str(path)]
+    command = [sys.executable, "-m", "benchmarks.speed.floor", str(port), str(path)]
     with Child(command, log_path=folder / "floor.log") as child:
         wait_for("the bare app", lambda: is_listening(port))
         yield Server(port, child.pid)

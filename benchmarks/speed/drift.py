@@ -4,21 +4,19 @@ Keys are not watched for drift, so the floor is the same texts sent as keys.
 """
 
 import json
-from functools import partial
 from pathlib import Path
 
-from benchmarks.speed.measure import Comparison, cpu_s, order
-from benchmarks.speed.validation import DISTINCT, RECORDS, Pipe
+from benchmarks.speed.measure import Comparison, order
+from benchmarks.speed.pipes import Pipe, create_topics
 from registry.dev.stack import Stack
-from registry.kafka.admin import Admin
 from schemalog import Client
+
+RECORDS = 200_000
+DISTINCT = 1000
 
 
 def compare_drift(stack: Stack, folder: Path, rounds: int) -> list[Comparison]:
-    admin = Admin(stack.kafka)
-    for topic in ("watched", "unwatched"):
-        admin.create_topic(topic, 1, {})
-        admin.await_topic(topic)
+    create_topics(stack, "watched", "unwatched")
     steady, drifting = (
         [json.dumps(order(number) | more).encode() for number in range(DISTINCT)] * (RECORDS // DISTINCT)
         for more in ({}, {"new": 1})
@@ -30,14 +28,15 @@ def compare_drift(stack: Stack, folder: Path, rounds: int) -> list[Comparison]:
         client.create_schemas(config)
         client.apply_schema("plain", "watched")
         client.apply_schema("plain", "unwatched", key="plain", key_payload="json")
-    watched, unwatched = Pipe(stack, "watched"), Pipe(stack, "unwatched", as_keys=True)
+    validator = stack.children["processors"]
+    watched, unwatched = Pipe(stack, validator, "watched"), Pipe(stack, validator, "unwatched", as_keys=True)
     comparisons = []
     for name, texts in (("plain JSON, watched for drift", steady), ("the same, all drifting", drifting)):
         costs: dict[Pipe, list[float]] = {watched: [], unwatched: []}
         for pipe in costs:
-            pipe.pass_through(texts[:DISTINCT])
+            pipe.cost_s(texts[:DISTINCT])
         for _ in range(rounds):
             for pipe, its in costs.items():
-                its.append(cpu_s(stack.children["processors"], partial(pipe.pass_through, texts)) / RECORDS)
+                its.append(pipe.cost_s(texts))
         comparisons.append(Comparison(name, costs[watched], costs[unwatched]))
     return comparisons
