@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple, get_args
 
 from registry.errors import Refusal
@@ -86,10 +86,12 @@ class Coverage:
             else:
                 (self._prefixes if star else self._exact).add(start)
         self._lengths = {len(prefix) for prefix in self._prefixes}
+        self.has_all = any(each.matches_all_under("") for each in permissions)
 
     def has(self, name: str) -> bool:
         return (
-            name in self._exact
+            self.has_all
+            or name in self._exact
             or any(name[:length] in self._prefixes for length in self._lengths)
             or any(each.matches(name) for each in self._others)
         )
@@ -150,6 +152,7 @@ class Rights:
         )
 
 
+@lru_cache(maxsize=256)
 def unrestricted(principal: str) -> Rights:
     """For the admin token, and for everyone while sign-in is off."""
     return Rights(principal, permissions=tuple(Permission(Privilege.ADMIN, kind, "*") for kind in KINDS))

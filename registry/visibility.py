@@ -40,12 +40,12 @@ def may_see(rights: Rights, kind: str, name: str) -> bool:
 
 
 def reads_all(rights: Rights, kind: Kind) -> bool:
-    return rights.allows_all_under(Privilege.READ, Resource(kind, ""))
+    return rights.coverage(Privilege.READ, kind).has_all
 
 
 def readable(rights: Rights, kind: Kind) -> Callable[[str], bool]:
     """For long lists."""
-    return (lambda name: True) if reads_all(rights, kind) else rights.coverage(Privilege.READ, kind).has
+    return rights.coverage(Privilege.READ, kind).has
 
 
 def name_users(rights: Rights, uses: Iterable[Use]) -> str:

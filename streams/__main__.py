@@ -12,6 +12,7 @@ from contextlib import nullcontext
 from importlib import import_module
 
 from registry.cli.streams import Processor
+from registry.collector import settle_collector
 from registry.errors import SchemalogError, SetupError
 from registry.logs import configure_logs
 from registry.settings import Settings
@@ -27,7 +28,9 @@ def run_processors(names: Sequence[str], settings: Settings) -> int:
 
     def run(name: str) -> None:
         try:
-            import_module(f"streams.{name}").run(settings, stop)
+            processor = import_module(f"streams.{name}")
+            settle_collector()
+            processor.run(settings, stop)
             if stop.is_set():
                 return
             logger.error("The %s processor ended by itself.", name)

@@ -12,6 +12,7 @@ from starlette.types import ASGIApp
 
 from registry.api import health, metrics
 from registry.api.confluent import associations, schemas, server, settings, subjects
+from registry.api.confluent.shortcuts import Shortcuts
 from registry.api.console import files as console
 from registry.api.credentials import Credentials
 from registry.api.doors import door_of
@@ -19,6 +20,7 @@ from registry.api.errors import HttpError, error_response
 from registry.api.forwarding import Forwarder
 from registry.api.front import Front
 from registry.api.gate import gated
+from registry.api.hot import HotReplies
 from registry.api.lance import namespaces as lance_namespaces
 from registry.api.lance import tables as lance_tables
 from registry.api.openapi import documented
@@ -132,7 +134,10 @@ def create_app(core: Core, measured: metrics.NodeMetrics) -> ASGIApp:
             route_class_override=gated(route, core, forwarder, sign_in),
             **documented(route),
         )
-    return Front(app, core.replica, measured.observe, Credentials(core.trust, sign_in, routes))
+    credentials = Credentials(core.trust, sign_in, routes)
+    hot = HotReplies(core, sign_in)
+    shortcuts = None if core.lakes.standalone else Shortcuts(core, sign_in, hot)
+    return Front(app, measured.observe, credentials, hot, shortcuts)
 
 
 async def _no_such_route(request: Request, error: HTTPException) -> Response:

@@ -1,4 +1,4 @@
-"""Ahead of the router: signs a request in, bounds it, keeps its path raw, and repeats hot replies.
+"""Ahead of the router: signs a request in, bounds it, keeps its path raw, and gives the quickest replies.
 
 A hot reply goes only to the identity that it was made for, and only once its credential is seen to be good.
 """
@@ -6,47 +6,42 @@ A hot reply goes only to the identity that it was made for, and only once its cr
 import re
 import time
 from collections.abc import Callable
-from typing import NamedTuple
 from urllib.parse import quote, unquote_to_bytes
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from registry.access.principals import Identity
 from registry.api.browsers import refuse_foreign_pages
+from registry.api.confluent.shortcuts import Shortcuts
 from registry.api.console.files import is_browser, to_console
-from registry.api.credentials import Credentials
+from registry.api.credentials import Credentials, Headers
 from registry.api.doors import Door, door_of
 from registry.api.errors import HttpError, error_response
+from registry.api.hot import HotReplies, Key, Reply
 from registry.api.routes import Route
 from registry.errors import SchemalogError
-from registry.log.replica import Replica
 
 MAX_BODY_BYTES = 8_000_000
-MAX_HOT_BYTES = 32_000_000
-HOT_ENTRY_OVERHEAD_BYTES = 1000
 
 Observe = Callable[[Route | None, int, float], None]  # the route, the status, and seconds taken
-
-_HotKey = tuple[Identity | str | bytes | None, ...]
 
 _IN_CONTEXT = re.compile(r"/contexts/([^/]+)(/(?!v1/(?!metadata/)).+)")
 
 
-class _HotReply(NamedTuple):
-    route: Route
-    start: Message
-    body: Message
-
-
 class Front:
-    def __init__(self, app: ASGIApp, replica: Replica, observe: Observe, credentials: Credentials) -> None:
-        self._credentials = credentials
+    def __init__(
+        self,
+        app: ASGIApp,
+        observe: Observe,
+        credentials: Credentials,
+        hot: HotReplies,
+        shortcuts: Shortcuts | None,
+    ) -> None:
         self._app = app
-        self._replica = replica
         self._observe = observe
-        self._hot: dict[_HotKey | None, _HotReply] = {}
-        self._hot_bytes = 0
-        self._generation = -1
+        self._credentials = credentials
+        self._hot = hot
+        self._shortcuts = shortcuts
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -62,8 +57,8 @@ class Front:
             identity = credentials.recall(headers) or await credentials.identify(scope, headers)
             body = b"" if scope["method"] == "GET" else await _read_body(receive)
             credentials.check_vouched(scope, headers, body)
-            key = self._hot_key(scope, identity, body)
-            if reply := self._hot.get(key):
+            key = self._hot.key(scope, identity, body) if identity else None
+            if key and identity and (reply := self._at_once(scope, headers, identity, key)):
                 await send(reply.start)
                 await send(reply.body)
                 return self._observe(reply.route, 200, time.perf_counter() - began_at)
@@ -78,28 +73,12 @@ class Front:
         status = await self._pass_on(scope, body, key, receive, send)
         return self._observe(scope["state"].get("route"), status, time.perf_counter() - began_at)
 
-    def _hot_key(self, scope: Scope, identity: Identity | None, body: bytes) -> _HotKey | None:
-        """None for a request that must not be answered from memory."""
-        if self._generation != self._replica.view.generation:
-            self._forget()
-        varying: list[bytes] = []
-        for header in scope["headers"]:
-            if header[0] in (b"accept", b"content-type"):
-                varying += header
-            elif header[0] == b"schemalog-revision" and not self._has_revision(header[1]):
-                return None
-        return identity, scope["method"], scope["raw_path"], scope["query_string"], body, *varying
+    def _at_once(self, scope: Scope, headers: Headers, identity: Identity, key: Key) -> Reply | None:
+        if reply := self._hot.find(key, identity):
+            return reply
+        return self._shortcuts.answer(scope, headers, identity, key) if self._shortcuts else None
 
-    def _has_revision(self, text: bytes) -> bool:
-        return len(text) <= 18 and text.isdigit() and int(text) <= self._replica.head.revision
-
-    def _forget(self) -> None:
-        self._hot, self._hot_bytes, self._generation = {}, 0, self._replica.view.generation
-
-    async def _pass_on(
-        self, scope: Scope, body: bytes, key: _HotKey | None, receive: Receive, send: Send
-    ) -> int:
-        generation = self._replica.view.generation
+    async def _pass_on(self, scope: Scope, body: bytes, key: Key | None, receive: Receive, send: Send) -> int:
         unread: list[Message] = [] if scope["method"] == "GET" else [{"type": "http.request", "body": body}]
         start: Message = {"status": 500}
         state = scope["state"]  # with `acting`, the answer also depends on when another's tokens expire
@@ -109,24 +88,15 @@ class Front:
 
         async def send_and_keep(message: Message) -> None:
             nonlocal start
-            route = state.get("route")
             if message["type"] == "http.response.start":
                 start = message
-            elif key and route and route.hot and start["status"] == 200 and "acting" not in state:
-                self._keep(key, _HotReply(route, start, message), generation)
+            elif key and state.get("footprint") and start["status"] == 200 and "acting" not in state:
+                reply = Reply(state["route"], start, message)
+                self._hot.keep(key, reply, state["footprint"], state["caller"].rights)
             await send(message)
 
         await self._app(scope, receive_again, send_and_keep)
         return int(start["status"])
-
-    def _keep(self, key: _HotKey, reply: _HotReply, generation: int) -> None:
-        if self._hot_bytes > MAX_HOT_BYTES:
-            self._forget()
-        if generation == self._generation == self._replica.view.generation:
-            self._hot[key] = reply
-            self._hot_bytes += (
-                sum(len(part or "") for part in key) + len(reply.body["body"]) + HOT_ENTRY_OVERHEAD_BYTES
-            )
 
 
 async def _read_body(receive: Receive) -> bytes:

@@ -5,6 +5,7 @@ import logging
 import re
 import secrets
 from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -23,6 +24,7 @@ from registry.errors import NotFound, SchemalogError
 from registry.rights import Denied
 from registry.services.core import Core
 from registry.services.signin import ActingFor, SignIn
+from registry.views.trail import Footprint
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
@@ -57,7 +59,9 @@ def gated(route: Route, core: Core, forwarder: Forwarder, sign_in: SignIn) -> ty
             async def answer(request: Request) -> Response:
                 request.state.route = route
                 try:
-                    response = await admit(request, handle)
+                    noting = Footprint(core.replica.view.generation) if route.hot else nullcontext()
+                    with noting as request.state.footprint:
+                        response = await admit(request, handle)
                 except Exception as error:
                     response = error_response(_as_ours(error), door=route.door)
                 if route.door is Door.CONFLUENT and response.body:

@@ -32,7 +32,7 @@ class Route:
     policy: Policy
     endpoint: Callable[..., Any]
     door: Door
-    hot: bool  # the reply depends only on the request and the view, so it may be kept until the view changes
+    hot: bool  # the reply depends only on the request and the view, so it may be kept
     options: dict[str, Any]
 
 
@@ -52,6 +52,9 @@ class Routes:
             return endpoint
 
         return add
+
+    def route_of(self, endpoint: Callable[..., Any]) -> Route:
+        return next(route for route in self.table if route.endpoint is endpoint)
 
 
 class _Name(Convertor[str]):

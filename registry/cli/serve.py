@@ -62,12 +62,13 @@ def serve(
 ) -> None:
     """Run a registry node: on Kafka with --kafka, otherwise on a local log with no broker."""
     settings = options.load_settings(**locals())
+    from registry.collector import settle_collector
     from registry.logs import configure_logs
     from registry.node import Node
 
     configure_logs(settings)
     try:
-        Node(settings).run()
+        Node(settings).run(on_ready=settle_collector)
     except SchemalogError as error:
         if settings.log_format == "text":
             raise

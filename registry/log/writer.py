@@ -25,6 +25,7 @@ from registry.log.group import Decide, Group, Proposal, decide_group
 from registry.log.replica import Replica
 
 HEARTBEAT_S = 2.0
+CONFIRMED_S = 3.0  # half a group session, which must end before another node can be elected
 APPLY_TIMEOUT_S = 10.0
 MAX_GROUP = 256
 STEP_S = 0.05
@@ -88,6 +89,7 @@ class Writer:
         self.url = url
         self.state: Outside | Standing | Leading | Applying = Outside()
         self.obstacle: SetupError | None = None  # why this node cannot become the writer, such as an ACL
+        self._confirmed_at = float("-inf")
         self._queue: queue.SimpleQueue[Proposal] = queue.SimpleQueue()
         self._admission = threading.Lock()  # so that nothing joins the queue of a term that has ended
         self._stopping = threading.Event()
@@ -96,6 +98,11 @@ class Writer:
     @property
     def leading(self) -> bool:
         return isinstance(self.state, Leading | Applying)
+
+    @property
+    def confirmed(self) -> bool:
+        """Whether it leads and has just committed, so that its view lacks no acknowledged write."""
+        return self.leading and self._around.clock() - self._confirmed_at < CONFIRMED_S
 
     def submit(self, caller: Caller, decide: Decide) -> Future[JsonValue]:
         proposal = Proposal(caller, decide)
@@ -121,7 +128,7 @@ class Writer:
 
     def resign(self) -> None:
         with self._admission:
-            state, self.state = self.state, Outside()
+            state, self.state, self._confirmed_at = self.state, Outside(), float("-inf")
         unanswered = [proposal.reply for proposal in self._take(0, limit=None)]
         if isinstance(state, Applying):
             state.applied.cancel()
@@ -214,7 +221,7 @@ class Writer:
             if elapsed_s > APPLY_TIMEOUT_S:
                 raise Fenced("The last commit did not reach this node's view in time.")
             return
-        self.state = applying.term
+        self.state, self._confirmed_at = applying.term, applying.term.wrote_at
         if applying.group.items:
             self._around.on_commit(self._around.clock() - applying.term.wrote_at)
         for reply, result in applying.group.replies:

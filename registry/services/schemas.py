@@ -9,7 +9,7 @@ from registry import formats
 from registry.errors import NotFound
 from registry.formats.base import InvalidSchema, Tags
 from registry.log.commits import Caller
-from registry.rights import Privilege, Resource
+from registry.rights import Privilege, Resource, Rights
 from registry.services import scopes
 from registry.services.core import Core
 from registry.subjects import compatibility, drafts, names
@@ -73,6 +73,30 @@ async def by_id(
     core: Core, caller: Caller, schema_id: int, subject: str, shown: Presentation = AS_STORED
 ) -> Found:
     return await _held(core, caller, shown, lambda subjects: Found(*subjects.locate_id(schema_id, subject)))
+
+
+def plainly_by_id(core: Core, rights: Rights, schema_id: int, subject: str) -> Found | None:
+    """As `by_id`, where that needs no alias, no search and no wait."""
+    with core.replica.read() as state:
+        subjects = Subjects(state, core.box, rights)
+        if not (_is_plain(subjects, subject) if subject else reads_all(rights, "subject")):
+            return None
+        version = subjects.holder(names.context_of(subject), schema_id, subject or None)
+        return Found(subjects.schema_of(version), version) if version else None
+
+
+def plainly_by_version(core: Core, rights: Rights, subject: str, which: WhichVersion) -> Found | None:
+    """As `by_version`, likewise."""
+    with core.replica.read() as state:
+        subjects = Subjects(state, core.box, rights)
+        if not _is_plain(subjects, subject):
+            return None
+        version = subjects.version(subject, which)
+        return Found(subjects.schema_of(version), version)
+
+
+def _is_plain(subjects: Subjects, subject: str) -> bool:
+    return subjects.may_read(subject) and subjects.unaliased(subject) == subject == names.canonical(subject)
 
 
 async def by_guid(core: Core, caller: Caller, guid: str, shown: Presentation = AS_STORED) -> Found:

@@ -71,6 +71,15 @@ class SignIn:
         actor = None if rights.principal == identity.principal else identity.principal
         return Caller(rights.principal, request_id, rights, actor, recheck)
 
+    def rights(self, identity: Identity) -> Rights:
+        # These need no view, so that a node in trouble can still be asked what is wrong.
+        if not self._trust.sign_in or identity.principal == ADMIN:
+            return unrestricted(identity.principal)
+        if identity.principal == NODE:
+            return Rights(NODE)
+        self._check_expiry(identity)
+        return self._read(identity, partial(self._granted_rights, identity=identity))
+
     async def catch_up(self) -> None:
         """Before a caller is turned away: what another node has just granted must count here."""
         if self._looking >= MAX_LOOKING:
@@ -93,7 +102,7 @@ class SignIn:
         return self._read(credential, find)
 
     def _rights(self, identity: Identity, acting_for: ActingFor | None) -> Rights:
-        own = self._own_rights(identity)
+        own = self.rights(identity)
         if acting_for is None or acting_for == (identity.principal, frozenset()):
             return own
         if not own.is_admin:
@@ -110,15 +119,6 @@ class SignIn:
         with self._core.replica.read() as state:
             groups = acting_for.groups | tokens.groups_of(state, principal, self._trust.now_ms())
             return rights_of(state, principal, groups)
-
-    def _own_rights(self, identity: Identity) -> Rights:
-        # These need no view, so that a node in trouble can still be asked what is wrong.
-        if not self._trust.sign_in or identity.principal == ADMIN:
-            return unrestricted(identity.principal)
-        if identity.principal == NODE:
-            return Rights(NODE)
-        self._check_expiry(identity)
-        return self._read(identity, partial(self._granted_rights, identity=identity))
 
     def _granted_rights(self, state: State, identity: Identity) -> Rights:
         if identity.token_id and not tokens.TOKENS.get(state, identity.token_id):

@@ -37,7 +37,8 @@ async def register(
 
     if await core.read(lambda state: Subjects(state).newest(subject)) and (known := await repeat()):
         generation = core.replica.view.generation
-        await core.catch_up_if_possible()  # it may just have been deleted through another node
+        if not core.writer.confirmed:
+            await core.catch_up_if_possible()  # it may just have been deleted through another node
         if first := await core.first_outcome(caller, Registered):
             return first
         if generation == core.replica.view.generation or (known := await repeat()):

@@ -35,6 +35,8 @@ def context_of(subject: str) -> str:
 
 def canonical(subject: str) -> str:
     """Keeps `:.:` before a second context, so that checks see the name that was sent and refuse it."""
+    if not subject.startswith(":."):
+        return subject
     context, name = split(subject)
     return subject if is_qualified(name) else join(context, name)
 

@@ -1,7 +1,6 @@
 """Answers about subjects from one state. Nothing here parses a schema."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from registry.formats.base import Dependency, InvalidSchema, Source
@@ -58,10 +57,7 @@ class Subjects:
         self.state = state
         self.box = box
         self.rights = rights
-
-    @cached_property
-    def may_read(self) -> Callable[[str], bool]:
-        return readable(self.rights, "subject")
+        self.may_read = readable(rights, "subject")
 
     def require(self, privilege: Privilege, subject: str) -> None:
         self.rights.require(privilege, Resource("subject", subject))
@@ -227,8 +223,8 @@ class Subjects:
 
     def unaliased(self, subject: str) -> str:
         """An alias that may not be read stays as it is, so that a refusal tells nothing about it."""
-        config = CONFIGS.get(self.state, names.canonical(subject))
-        if config and config.alias and self.may_read(names.canonical(subject)):
+        config = CONFIGS.get(self.state, scope := names.canonical(subject))
+        if config and config.alias and self.may_read(scope):
             return names.within(names.context_of(subject), config.alias)
         return subject
 
@@ -239,6 +235,8 @@ class Subjects:
     def config(self, scope: str) -> Config:
         """The config in force. The narrowest entry is used, and wider ones fill in its unset settings."""
         entries = [*self._entries(CONFIGS, scope), DEFAULT_CONFIG]
+        if len(entries) == 1:
+            return DEFAULT_CONFIG
         filled = {
             name: next((value for entry in entries if (value := getattr(entry, name)) is not None), None)
             for name in _INHERITED

@@ -8,7 +8,14 @@ _CANONICAL = re.compile(r"[a-z][a-z-]*(?:/(?:[^/%]|%25|%2F)*)*")
 
 
 def key(*parts: Part) -> bytes:
-    return "/".join([_spell(part) for part in parts]).encode()
+    spelled = []
+    for part in parts:
+        if isinstance(part, int):
+            part = str(part).zfill(12)  # so that byte order is number order
+        elif "/" in part or "%" in part:
+            part = part.replace("%", "%25").replace("/", "%2F")
+        spelled.append(part)
+    return "/".join(spelled).encode()
 
 
 def prefix(*parts: Part) -> bytes:
@@ -25,9 +32,3 @@ def is_canonical(spelled: bytes) -> bool:
         return _CANONICAL.fullmatch(spelled.decode()) is not None
     except UnicodeDecodeError:
         return False
-
-
-def _spell(part: Part) -> str:
-    if isinstance(part, int):
-        return f"{part:012d}"  # so that byte order is number order
-    return part.replace("%", "%25").replace("/", "%2F")

@@ -46,7 +46,9 @@ class Overlay:
 
     def scan(self, prefix: bytes, *, reverse: bool = False, after: bytes | None = None) -> Iterator[Item]:
         stored = self._base.scan(prefix, reverse=reverse, after=after)
-        changed = {key: self._pending[key] for key in self._below.get(prefix, ())}
+        if prefix not in self._below:
+            return stored
+        changed = {key: self._pending[key] for key in self._below[prefix]}
         added = [
             (key, data)
             for key, data in changed.items()

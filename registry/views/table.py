@@ -1,10 +1,11 @@
 """One kind of entity: where its keys lie, and the model of its values."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from registry.views import keys
 from registry.views.keys import Part
@@ -32,19 +33,23 @@ class Table(Generic[M]):
     kind: str
     model: type[M]
 
+    @cached_property
+    def _decode(self) -> Callable[[bytes], M]:
+        return TypeAdapter(self.model).validator.validate_json
+
     def key(self, *parts: Part) -> bytes:
         return keys.key(self.kind, *parts)
 
     def get(self, state: State, *parts: Part) -> M | None:
-        data = state.get(self.key(*parts))
-        return None if data is None else self.model.model_validate_json(data)
+        data = state.get(keys.key(self.kind, *parts))
+        return None if data is None else self._decode(data)
 
     def scan(
         self, state: State, *parts: Part, reverse: bool = False, after: Part | None = None
     ) -> Iterator[M]:
         start = None if after is None else self.key(*parts, after)
         for _, data in state.scan(keys.prefix(self.kind, *parts), reverse=reverse, after=start):
-            yield self.model.model_validate_json(data)
+            yield self._decode(data)
 
     def paths(self, state: State, *parts: Part, reverse: bool = False) -> Iterator[list[str]]:
         """The remaining parts of each key below `parts`."""

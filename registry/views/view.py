@@ -8,6 +8,7 @@ from rocksdict import Options, Rdict, ReadOptions, WriteBatch
 
 from registry.errors import SetupError
 from registry.views.state import Item, Record
+from registry.views.trail import Footprint, Trail, note_read
 
 _POSITION = b".position"
 _STAMP_BYTES = 8
@@ -24,6 +25,7 @@ class View:
         self.path = path
         self.lock = threading.RLock()
         self.generation = 0  # counts writes, so that a cache knows when it is stale
+        self._trail: Trail | None = None
         options = Options(raw_mode=True)
         options.set_write_buffer_size(16 << 20)
         options.set_keep_log_file_num(2)
@@ -46,10 +48,12 @@ class View:
         return self.get(_POSITION)
 
     def get(self, key: bytes) -> bytes | None:
+        note_read(key)
         value: bytes | None = self._db.get(key)
         return None if value is None else value[_STAMP_BYTES:]
 
     def scan(self, prefix: bytes, *, reverse: bool = False, after: bytes | None = None) -> Iterator[Item]:
+        note_read(prefix)
         # Without bounds, RocksDB walks over every deleted key that lies next to the prefix.
         options, end = ReadOptions(), prefix + b"\xff"
         options.set_iterate_lower_bound(prefix)
@@ -74,8 +78,9 @@ class View:
         )
 
     def write(self, records: Iterable[tuple[int, Record]], position: bytes) -> None:
-        batch = WriteBatch(raw_mode=True)
+        batch, keys = WriteBatch(raw_mode=True), []
         for stamp, (key, data) in records:
+            keys.append(key)
             if data is None:
                 batch.delete(key)
             else:
@@ -84,6 +89,8 @@ class View:
         with self.lock:
             self._db.write(batch)
             self.generation += 1
+            if self._trail:
+                self._trail.note_write(keys, self.generation)
 
     def clear(self, prefix: bytes = b"") -> None:
         batch = WriteBatch(raw_mode=True)
@@ -91,6 +98,17 @@ class View:
         with self.lock:
             self._db.write(batch)
             self.generation += 1
+            self._trail = None
+
+    def keep_trail(self) -> None:
+        """From now on `has_spared` can say yes. Until then, writes pay nothing for it."""
+        if self._trail is None:
+            with self.lock:
+                self._trail = Trail(self.generation)
+
+    def has_spared(self, footprint: Footprint) -> bool:
+        """Hold `lock`."""
+        return self._trail is not None and self._trail.has_spared(footprint)
 
     def close(self) -> None:
         with self.lock:

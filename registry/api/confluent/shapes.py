@@ -76,30 +76,30 @@ class TagRequest(CamelModel):
 
 def schema_body(found: Found, *, without: Collection[str] = (), qualify: bool = False) -> dict[str, Any]:
     schema, version = found.schema, found.version
-    references = [reference.model_dump() for reference in schema.references]
-    for reference in references:
-        if qualify and not names.is_qualified(reference["subject"]):
-            reference["subject"] = names.join(schema.context, reference["subject"])
-    tags = [
-        {"schemaEntity": {"entityPath": entity.path, "entityType": entity.type}, "tags": list(its)}
-        for entity, its in found.tags.items()
-    ]
-    body = {
-        "subject": version and version.subject,
-        "version": version and version.version,
-        "id": schema.id,
-        "guid": schema.guid,
-        "schemaType": schema.format,
-        "references": references or None,
-        "metadata": schema.metadata and schema.metadata.model_dump(exclude_none=True),
-        "ruleSet": schema.rule_set and schema.rule_set.model_dump(exclude_none=True),
-        "schema": schema.text,
-        "schemaTags": tags or None,
-        "ts": version and version.time_ms,
-        "deleted": version and version.deleted,
-        "aliases": found.aliases or None,
-    }
-    return {name: value for name, value in body.items() if value is not None and name not in without}
+    body: dict[str, Any] = {"subject": version.subject, "version": version.version} if version else {}
+    body |= {"id": schema.id, "guid": schema.guid, "schemaType": schema.format}
+    if schema.references:
+        body["references"] = [reference.model_dump() for reference in schema.references]
+        for reference in body["references"]:
+            if qualify and not names.is_qualified(reference["subject"]):
+                reference["subject"] = names.join(schema.context, reference["subject"])
+    if schema.metadata:
+        body["metadata"] = schema.metadata.model_dump(exclude_none=True)
+    if schema.rule_set:
+        body["ruleSet"] = schema.rule_set.model_dump(exclude_none=True)
+    body["schema"] = schema.text
+    if found.tags:
+        body["schemaTags"] = [
+            {"schemaEntity": {"entityPath": entity.path, "entityType": entity.type}, "tags": list(its)}
+            for entity, its in found.tags.items()
+        ]
+    if version:
+        body |= {"ts": version.time_ms, "deleted": version.deleted}
+    if found.aliases:
+        body["aliases"] = found.aliases
+    for name in without:
+        body.pop(name, None)
+    return body
 
 
 def _tags(entries: list[_TagEntry] | None) -> Tags:

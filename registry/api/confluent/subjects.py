@@ -44,7 +44,7 @@ async def look_up(call: TheCall) -> Response:
     )
 
 
-@routes(f"POST {SUBJECT}/versions", Policy.WRITE)
+@routes(f"POST {SUBJECT}/versions", Policy.WRITE, hot=True)
 async def register(call: TheCall) -> Response:
     subject, draft = await call.subject(), await _draft(call)
     outcome = await subjects.register(call.core, call.caller, subject, draft, force=call.flag("force"))

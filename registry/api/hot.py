@@ -1,0 +1,94 @@
+"""Replies kept as bytes. One is repeated only while what it read and its caller's rights are unchanged."""
+
+from typing import NamedTuple
+
+from starlette.types import Message, Scope
+
+from registry.access.principals import Identity
+from registry.api.forwarding import REQUEST_ID, REVISION
+from registry.api.routes import Policy, Route
+from registry.errors import SchemalogError
+from registry.rights import Rights
+from registry.services.core import Core
+from registry.services.signin import SignIn
+from registry.views.trail import Footprint
+
+MAX_HOT_BYTES = 32_000_000
+ENTRY_OVERHEAD_BYTES = 1500
+
+Key = tuple[Identity | str | bytes | None, ...]
+
+_REVISION, _REQUEST_ID = REVISION.lower().encode(), REQUEST_ID.lower().encode()
+
+
+class Reply(NamedTuple):
+    route: Route
+    start: Message
+    body: Message
+
+
+class _Kept(NamedTuple):
+    reply: Reply
+    footprint: Footprint
+    rights: Rights
+
+
+class HotReplies:
+    def __init__(self, core: Core, sign_in: SignIn) -> None:
+        self._core = core
+        self._sign_in = sign_in
+        self._view = core.replica.view
+        self._kept: dict[Key, _Kept] = {}
+        self._bytes = 0
+
+    def key(self, scope: Scope, identity: Identity, body: bytes) -> Key | None:
+        """None for a request that only the router may answer."""
+        varying: list[bytes] = []
+        for header in scope["headers"]:
+            if header[0] in (b"accept", b"content-type"):
+                varying += header
+            elif header[0] == _REQUEST_ID or (header[0] == _REVISION and not self._has_revision(header[1])):
+                return None
+        return identity, scope["method"], scope["raw_path"], scope["query_string"], body, *varying
+
+    def find(self, key: Key, identity: Identity) -> Reply | None:
+        kept = self._kept.get(key)
+        if kept is None or not (
+            kept.footprint.generation == self._view.generation or self._holds(kept, identity)
+        ):
+            return None
+        if kept.reply.route.policy is Policy.READ:
+            return kept.reply
+        # A write that changed nothing. Any other node must first ask the log whether that is still so.
+        if not self._core.writer.confirmed:
+            return None
+        route, start, body = kept.reply
+        headers = [each for each in start["headers"] if each[0] != _REVISION]
+        headers.append((_REVISION, b"%d" % self._core.replica.head.revision))
+        return Reply(route, {**start, "headers": headers}, body)
+
+    def keep(self, key: Key, reply: Reply, footprint: Footprint, rights: Rights) -> None:
+        changed_nothing = self._core.writer.confirmed and footprint.generation == self._view.generation
+        if reply.route.policy is not Policy.READ and not changed_nothing:
+            return
+        if self._bytes > MAX_HOT_BYTES:
+            self._kept, self._bytes = {}, 0
+        self._view.keep_trail()
+        self._kept[key] = _Kept(reply, footprint, rights)
+        self._bytes += sum(len(part or "") for part in key) + len(reply.body["body"])
+        self._bytes += ENTRY_OVERHEAD_BYTES + 40 * len(footprint.marks)
+
+    def _holds(self, kept: _Kept, identity: Identity) -> bool:
+        try:
+            with self._core.replica.read():
+                holds = (
+                    self._view.has_spared(kept.footprint) and self._sign_in.rights(identity) == kept.rights
+                )
+                if holds:
+                    kept.footprint.generation = self._view.generation
+                return holds
+        except SchemalogError:  # the router will tell it
+            return False
+
+    def _has_revision(self, text: bytes) -> bool:
+        return len(text) <= 18 and text.isdigit() and int(text) <= self._core.replica.head.revision
