@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 def clip(text: str, limit: int = 80) -> str:
     """Part of a user's text, fit for one line of a message."""
-    shown = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text[:limit])
+    if not (shown := text[:limit]).isprintable():
+        shown = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in shown)
     return shown + "..." * (len(text) > limit)
 
 

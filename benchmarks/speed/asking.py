@@ -1,6 +1,7 @@
 """Requests over one connection, and the bare app that is their floor."""
 
 import json
+import secrets
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -37,12 +38,17 @@ class Server(NamedTuple):
     port: int
     pid: int
     credential: str | None = None
+    accept: str = "*/*"
+
+    def afresh(self) -> "Server":
+        """The same server, asked with a header that no kept reply was made for."""
+        return self._replace(accept=f"*/*; turn={secrets.token_hex(4)}")
 
     def connect(self) -> "closing[HTTPConnection]":
         return closing(HTTPConnection(LOOPBACK, self.port, timeout=WAIT_S))
 
     def send(self, connection: HTTPConnection, ask: Ask) -> bytes:
-        headers = {"Authorization": self.credential} if self.credential else {}
+        headers = {"Accept": self.accept} | ({"Authorization": self.credential} if self.credential else {})
         if ask.body is None:
             connection.request("GET", ask.path, headers=headers)
         else:

@@ -62,7 +62,7 @@ def compare_more_schemas(registries: Registries, rounds: int) -> list[Comparison
     nodes = {count: registries.holding(count) for count in (LARGE, SMALL)}
     among = f"{LARGE:,} versions"
     rows = [
-        _Row(f"{among}: read by id", _read_schema_s),
+        _Row(f"{among}: read by id", _read_schemas_s),
         _Row(f"{among}: list, for each subject", _list_subjects_s),
         _Row(f"{among}: a new schema", lambda node, _: _write_s(node, new_schema)),
         _Row(f"{among}: rebuild, for each", _rebuild_s, most_rounds=MAX_REBUILDS),
@@ -126,14 +126,9 @@ def _memory_in_use(node: NodeProcess, versions: int) -> float:
     return resident_bytes(node.server)
 
 
-def _read_schema_s(node: NodeProcess, versions: int) -> float:
-    node.server.replies([new_schema()])  # so that no reply comes from memory
-    return _read_schemas_s(node, versions, READS)
-
-
-def _read_schemas_s(node: NodeProcess, versions: int, reads: int) -> float:
+def _read_schemas_s(node: NodeProcess, versions: int, reads: int = READS) -> float:
     asks = [stocked(number).by_id() for number in _chance.sample(range(versions), min(reads, versions))]
-    return node.server.cpu_for_each_s(asks) if asks else 0
+    return node.server.afresh().cpu_for_each_s(asks) if asks else 0
 
 
 def _list_subjects_s(node: NodeProcess, versions: int) -> float:

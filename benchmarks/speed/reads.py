@@ -17,7 +17,7 @@ PASSES = 3
 
 
 def compare_reads(registries: Registries, rounds: int) -> list[Comparison]:
-    """Each round follows a write and asks nothing twice, so no reply comes from memory."""
+    """First no reply comes from memory; then, after a write, the same ones are asked for again."""
     node, chance = registries.holding(LARGE).server, random.Random(0)
     karapace = registries.karapace and registries.karapace.holding(LARGE)
     kinds = [
@@ -30,10 +30,10 @@ def compare_reads(registries: Registries, rounds: int) -> list[Comparison]:
         with bare_app(registries.folder, node.replies([ask(stocked(numbers[-1]))])[0]) as floor:
             for _ in range(rounds):
                 asks = [ask(stocked(number)) for number in chance.sample(numbers, READS)]
-                node.replies([new_schema()])
+                node = node.afresh()
                 costs["ours"].append(node.cpu_for_each_s(asks))
                 costs["floor"].append(floor.cpu_for_each_s(_unchecked(asks)))
-                costs["repeated"].append(node.cpu_for_each_s(asks))
+                costs["repeated"].append(_after_a_write_s(node, asks))
                 if karapace:
                     costs["Karapace"].append(karapace.cpu_for_each_s(asks[:KARAPACE_READS]))
         name, ours, repeated = f"{kind}, {LARGE:,} versions", costs.pop("ours"), costs.pop("repeated")

@@ -106,9 +106,16 @@ class FramedPayloads:
         return caches.checks.get(key) or _remember(caches.checks, key, schema.checker(indexes))
 
     def _by_indexes(self, caches: _Caches, schema: Schema) -> Check:
+        by_first_byte: dict[bytes, Check] = {}  # one zero stands for the file's first message
+
         def check(data: bytes, position: int) -> None:
+            if known := by_first_byte.get(data[position : position + 1]):
+                return known(data, position + 1)
             indexes, start = framing.read_message_indexes(data, position)
-            self._checker(caches, schema, indexes)(data, start)
+            found = self._checker(caches, schema, indexes)
+            if start == position + 1:
+                by_first_byte[data[position:start]] = found
+            return found(data, start)
 
         return check
 

@@ -112,14 +112,15 @@ def _in_object(validator: Validator, spot: _Spot) -> _Findings:
             reason = "The schema's propertyNames does not allow this name."
             yield spot.at(spot.node, name).fault("unexpected_field", reason)
         for child in member_schemas(spot.node, name):
-            yield from _inside(validator, spot, child, name)
+            if not validator.accepts(child, value[name]):
+                yield _refused_inside(spot, child, name)
 
 
 def _in_array(validator: Validator, spot: _Spot) -> _Findings:
     keywords = spot.node.keywords
     for index in range(len(spot.value)):
-        if child := spot.node.item(index):
-            yield from _inside(validator, spot, child, index)
+        if (child := spot.node.item(index)) and not validator.accepts(child, spot.value[index]):
+            yield _refused_inside(spot, child, index)
     if "contains" in keywords:
         count = sum(validator.accepts(keywords["contains"], item) for item in spot.value)
         least, most = keywords.get("minContains", 1), keywords.get("maxContains", count)
@@ -130,15 +131,12 @@ def _in_array(validator: Validator, spot: _Spot) -> _Findings:
             )
 
 
-def _inside(validator: Validator, spot: _Spot, child: Node, key: str | int) -> _Findings:
-    if validator.accepts(child, spot.value[key]):
-        return
+def _refused_inside(spot: _Spot, child: Node, key: str | int) -> _Spot | BadPayload:
     if not child.allows_nothing:
-        yield spot.at(child, key)
-    elif isinstance(key, str):
-        yield spot.fault("unexpected_field", "The schema does not allow this property.", key)
-    else:
-        yield spot.at(child, key).fault("unexpected_item", "The schema allows no item at this position.")
+        return spot.at(child, key)
+    if isinstance(key, str):
+        return spot.fault("unexpected_field", "The schema does not allow this property.", key)
+    return spot.at(child, key).fault("unexpected_item", "The schema allows no item at this position.")
 
 
 def _in_place(validator: Validator, spot: _Spot) -> _Findings:
@@ -203,6 +201,6 @@ def _unevaluated(validator: Validator, spot: _Spot) -> _Findings:
             evaluated = any(part.item(key) for part in parts) or any(
                 validator.accepts(child, value[key]) for child in contained
             )
-        if not evaluated:
-            yield from _inside(validator, spot, rest, key)
+        if not evaluated and not validator.accepts(rest, value[key]):
+            yield _refused_inside(spot, rest, key)
     yield spot.fault("not_allowed", "The value has a part that no matching subschema declares.")

@@ -91,8 +91,9 @@ class Validator:
 def member_schemas(node: Node, name: str) -> list[Node]:
     """What `node` itself demands of the property `name`."""
     keywords = node.keywords
-    by_pattern = keywords.get("patternProperties", {})
-    found = [child for text, child in by_pattern.items() if node.patterns.finds(text, name)]
+    found = []
+    if by_pattern := keywords.get("patternProperties"):
+        found = [child for text, child in by_pattern.items() if node.patterns.finds(text, name)]
     if name in keywords.get("properties", ()):
         found.append(keywords["properties"][name])
     return found or list(node.children("additionalProperties"))

@@ -62,8 +62,8 @@ class _Walk:
 
     def _field(self, field: Field, wire_type: int, end: int, path: str, depth: int, count: int) -> int:
         """Returns how many values the field has had so far."""
-        expected = _wire_type(field)
-        if field.repeated and wire_type == _SIZED and expected not in (_SIZED, _GROUP):
+        expected, repeated = _wire_type(field), field.repeated
+        if repeated and wire_type == _SIZED and expected not in (_SIZED, _GROUP):
             packed_end = self._sized_end(end, path)
             while self._at < packed_end:
                 self._value(field, packed_end, f"{path}[{count}]", depth)
@@ -72,7 +72,7 @@ class _Walk:
         if wire_type != expected:
             reason = f"The type {field.type_text} is written as {_WIRE_NAMES[expected]}"
             raise _fault(path, "wrong_type", f"{reason}, but this is {_WIRE_NAMES[wire_type]}.")
-        self._value(field, end, f"{path}[{count}]" if field.repeated else path, depth)
+        self._value(field, end, f"{path}[{count}]" if repeated else path, depth)
         return count + 1
 
     def _value(self, field: Field, end: int, path: str, depth: int) -> None:
@@ -111,6 +111,9 @@ class _Walk:
         return self._at + size
 
     def _varint(self, end: int, path: str) -> int:
+        if self._at < end and (number := self._data[self._at]) < 0x80:
+            self._at += 1
+            return number
         number = 0
         for shift in range(0, 70, 7):
             if self._at >= end:
