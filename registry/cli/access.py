@@ -1,5 +1,6 @@
 """Tokens, grants and the audit trail."""
 
+import json
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import islice
@@ -222,9 +223,16 @@ def _who(named: Mapping[str, Any]) -> str:
     return f"{named['actor']} for {named['principal']}" if named.get("actor") else str(named["principal"])
 
 
+def _plain(value: object) -> str:
+    if isinstance(value, list):
+        return " ".join(map(_plain, value))
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
 def _what(touched: list[dict[str, Any]], wanted: str | None) -> str:
     def described(it: Mapping[str, Any]) -> str:
-        details = ", ".join(f"{name} {value}" for name, value in it["details"].items() if value is not None)
+        told = ((name, value) for name, value in it["details"].items() if value not in (None, []))
+        details = ", ".join(f"{name} {_plain(value)}" for name, value in told)
         return " ".join(filter(None, [it["kind"], it["name"], details and f"({details})"]))
 
     shown = sorted(touched, key=lambda it: it["name"] != wanted)[:MAX_TOUCHED_SHOWN]

@@ -1,5 +1,6 @@
 """Help as plain text, with the commands in sections. Typer's boxes would double the time to print it."""
 
+import re
 from typing import Any
 
 import typer
@@ -18,6 +19,15 @@ class Commands(TyperGroup):
     def main(self, *args: Any, **kwargs: Any) -> Any:
         _tidy(self)
         return super().main(*args, **kwargs)
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:  # typer does not export the class of its usage errors
+            usage: Any = error
+            if re.fullmatch(r"No such command '.*'\.", getattr(error, "message", "")):
+                usage.message += f" There are: {', '.join(usage.ctx.command.commands)}."
+            raise
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, self.commands))

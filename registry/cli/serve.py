@@ -65,12 +65,19 @@ def serve(
     from registry.collector import settle_collector
     from registry.logs import configure_logs
     from registry.node import Node
+    from registry.settings import KAFKA_VIEW
 
     configure_logs(settings)
+    logger = logging.getLogger("schemalog.node")
+    if not settings.kafka and (settings.data_dir / KAFKA_VIEW).exists():
+        logger.warning(
+            "%s was used with Kafka. Without --kafka this is another registry, with none of those schemas.",
+            settings.data_dir,
+        )
     try:
         Node(settings).run(on_ready=settle_collector)
     except SchemalogError as error:
         if settings.log_format == "text":
             raise
-        logging.getLogger("schemalog.node").error("%s", error)
+        logger.error("%s", error)
         raise typer.Exit(1) from None

@@ -168,6 +168,10 @@ def mute(
             alert, duration_s=duration_s, subject=subject, type=alert_type, path=path, kind=kind
         )
     _tell(made, as_json, f"Muted {_cause(made)} until {output.when(made['until_ms'])}, as {made['id']}.")
+    if subject and not set(subject).isdisjoint("*?"):
+        output.warn(
+            f'warning: A mute takes no pattern, so this one holds only for the very name "{subject}".'
+        )
 
 
 @app.command()

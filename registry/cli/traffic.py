@@ -40,7 +40,7 @@ def warn_if_in_use(client: "Client", name: str, *, yes: bool) -> None:
     subject, version = split_version(name)
     statistics = client.statistics(subject)
     if not statistics["current"]:
-        output.warn("Warning: the statistics are out of reach, so a version that is in use may go unnoticed.")
+        output.warn("warning: The statistics are out of reach, so a version that is in use may go unnoticed.")
     if not any(each["versions"] for each in statistics["bindings"]):
         return
     found = client.describe_schema(name)
@@ -52,7 +52,7 @@ def warn_if_in_use(client: "Client", name: str, *, yes: bool) -> None:
     ]
     for topic, use in recent:
         when = _when(use["last_seen_ms"])
-        output.warn(f'Warning: version {use["version"]} is in use on topic "{topic}", last seen {when}.')
+        output.warn(f'warning: Version {use["version"]} is in use on topic "{topic}", last seen {when}.')
     if recent and not yes and sys.stdin.isatty() and sys.stderr.isatty():
         typer.confirm("Its records will be refused from now on. Go on?", abort=True, err=True)
 

@@ -22,6 +22,8 @@ RETRYABLE = {408, 429, 502, 503, 504}
 LONG_POLL_S = 20
 OUTAGE_PAUSE_S = 0.5
 
+_NO_ROOTS = re.compile("/(v1|ui|docs)$")  # what gets pasted as a server's URL
+
 T = TypeVar("T")
 
 logger = logging.getLogger("schemalog.client")
@@ -36,6 +38,9 @@ class ApiError(Refusal):
         self.code: str | int = body.get("code") or body.get("error_code") or status
         self.conflicts: list[dict[str, Any]] = body.get("conflicts", [])
         self.body = body
+
+    def with_hint(self, hint: str) -> "ApiError":
+        return type(self)(self.status, {**self.body, "hint": f"{self.hint} {hint}".strip()})
 
 
 class IncompatibleSchema(ApiError):
@@ -152,6 +157,8 @@ class Http:
                     failure = Unavailable(refusal.message, refusal.hint)
                     continue
                 self.urls = [url, *(other for other in self.urls if other != url)]
+                if response.status_code == 404 and (page := _NO_ROOTS.search(url)):
+                    raise _refusal(response).with_hint(f"Try the server's URL without {page[0]}.")
                 if not response.is_success:
                     raise _refusal(response)
                 revision = int(response.headers.get("Schemalog-Revision", 0))
@@ -181,7 +188,9 @@ def _unreachable(url: str, error: httpx.TransportError) -> Unavailable:
     elif "WRONG_VERSION_NUMBER" in cause or "RECORD_LAYER_FAILURE" in cause:
         cause, hint = "it does not speak HTTPS", "Start the URL with http://."
     elif url.startswith("http:") and isinstance(error, httpx.RemoteProtocolError | httpx.ReadError):
-        hint = "If it speaks HTTPS, start the URL with https://."
+        hint = (
+            "Is that the registry's port, and not Kafka's? If it speaks HTTPS, start the URL with https://."
+        )
     return Unavailable(f"Cannot reach {shown(url)}: {cause}.", hint)
 
 

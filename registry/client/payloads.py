@@ -8,7 +8,7 @@ from registry.client.bindings import split_version
 from registry.client.calls import Calls
 from registry.client.http import ApiError, segment
 from registry.client.resolver import Resolver, source_of
-from registry.client.schemas import RegisteredSchema, SchemaText, as_text, qualified
+from registry.client.schemas import RegisteredSchema, SchemaText, as_text, qualified, schema_type
 from registry.errors import Refusal, SchemalogError
 from registry.formats.base import Schema, Source
 from registry.formats.providers.base import Payload
@@ -131,7 +131,7 @@ class PayloadCalls(Calls):
 
     def _reader(self, schema: SchemaText | RegisteredSchema, format_name: str) -> Schema:
         if not isinstance(schema, RegisteredSchema):
-            return formats.parse(Source(format_name.upper(), as_text(schema)))
+            return formats.parse(Source(schema_type(format_name), as_text(schema)))
         if schema not in self._readers:
             self._readers[schema] = source_of(self._http, schema)
         return formats.parse(self._readers[schema])

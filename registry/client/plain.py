@@ -11,7 +11,7 @@ from functools import partial
 
 from registry import formats
 from registry.client.http import ApiError, Http, segment
-from registry.client.resolver import Misses, server_errors_as_outages, source_of
+from registry.client.resolver import Misses, pinned_number, server_errors_as_outages, source_of
 from registry.client.schemas import RegisteredSchema
 from registry.errors import SchemalogError
 from registry.formats.base import BadPayload, Schema
@@ -72,7 +72,7 @@ class PlainDecoder:
     def _numbers(self, subject: str, pin: str | None) -> list[int]:
         path = f"/subjects/{segment(subject)}/versions"
         if pin is not None:
-            return [self._http.call("GET", f"/v1{path}/{segment(pin)}", deleted=True)["version"]]
+            return [pinned_number(self._http, subject, pin)]
         numbers = sorted(self._http.call("GET", path), reverse=True)
         with suppress(ApiError):  # every version is disabled
             numbers.insert(0, self._http.call("GET", f"{path}/latest")["version"])

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from registry import formats
+from registry.client.bindings import split_version
 from registry.client.http import ApiError, Http, segment
 from registry.client.schemas import RegisteredSchema, qualified
 from registry.errors import Unavailable
@@ -66,7 +67,7 @@ class Misses:
 
 
 class Resolver:
-    """Finds ids in one context, or only among the versions of `subjects`."""
+    """Finds ids in one context, or only among the versions of `subjects`, each NAME or NAME@VERSION."""
 
     def __init__(self, http: Http, subjects: tuple[str, ...] | None, context: str | None) -> None:
         self._http = http
@@ -82,18 +83,21 @@ class Resolver:
         return formats.parse(self._sources[ref])
 
     def _find(self, ref: SchemaRef) -> RegisteredSchema:
+        whose = ""
         if self._misses.should_ask(ref):
             highest_ids = []
             for subject, reply in self._replies(ref):
                 if "schema" in reply and (self._subjects is None or self._is_held(reply, subject)):
                     return RegisteredSchema.from_reply(reply)
+                if "subject" in reply:  # so that a misspelt name does not pass for bad records
+                    whose = f' It is version {reply["version"]} of "{reply["subject"]}".'
                 highest_ids += [reply["maxId"]] if "maxId" in reply and isinstance(ref, int) else []
             self._misses.add(ref, max(highest_ids, default=None))
         what = f"Schema {'id' if isinstance(ref, int) else 'guid'} {ref}"
         if self._subjects is None:
             raise BadPayload(ROOT_PATH, "unknown_schema", f"{what} is not in the registry.")
         listed = " or ".join(f'"{subject}"' for subject in self._subjects) or "an allowed subject"
-        raise BadPayload(ROOT_PATH, "schema_not_allowed", f"{what} is not a version of {listed}.")
+        raise BadPayload(ROOT_PATH, "schema_not_allowed", f"{what} is not a version of {listed}.{whose}")
 
     def _replies(self, ref: SchemaRef) -> Iterator[tuple[str, Mapping[str, Any]]]:
         """What the registry says for each place where the schema may be."""
@@ -117,6 +121,10 @@ class Resolver:
         holder = qualified(reply.get("subject", ""))
         if holder == subject:
             return True
+        name, pin = split_version(subject)
+        if pin is not None:
+            pinned = f"/subjects/{segment(name)}/versions/{pinned_number(self._http, name, pin)}"
+            return bool(self._http.call("GET", pinned, deleted=True)["guid"] == reply["guid"])
         alias = self._http.call("GET", f"/config/{segment(subject)}", defaultToGlobal=True).get("alias")
         return bool(alias) and holder == qualified(alias, subject.split(":")[1])
 
@@ -128,6 +136,12 @@ class Resolver:
                 raise
             return error.body
         return reply
+
+
+def pinned_number(http: Http, subject: str, pin: str) -> int:
+    """The version that a number, a label or `latest` names."""
+    path = f"/v1/subjects/{segment(subject)}/versions/{segment(pin)}"
+    return int(http.call("GET", path, deleted=True)["version"])
 
 
 def source_of(http: Http, schema: RegisteredSchema) -> Source:

@@ -1,16 +1,20 @@
 """Registering, reading and checking schemas."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
 from registry.client.calls import Calls
-from registry.client.http import segment
+from registry.client.http import ApiError, segment
 from registry.formats.base import InvalidSchema
 
 SchemaText = str | Mapping[str, Any] | list[Any]  # text, or the parsed JSON of an Avro or a JSON schema
 WhichVersion = int | Literal["latest"]
+
+INVALID_SCHEMA = 42201
+_SIGNS = {"JSON": r'"\$schema"|"type"\s*:\s*"object"', "PROTOBUF": r"\b(syntax\s*=|message\s+\w+\s*\{)"}
 
 
 class Reference(NamedTuple):
@@ -76,7 +80,7 @@ class SchemaCalls(Calls):
     ) -> Registered:
         """Adds a version, or returns the one that has this schema. Raises IncompatibleSchema."""
         body = _request(schema, format, references)
-        reply = self._http.call("POST", f"/subjects/{segment(subject)}/versions", body, normalize=normalize)
+        reply = self._post_schema(f"/subjects/{segment(subject)}/versions", body, normalize=normalize)
         return Registered(reply["id"], reply["version"])
 
     def check_compatibility(
@@ -92,9 +96,9 @@ class SchemaCalls(Calls):
         path = f"/compatibility/subjects/{segment(subject)}/versions"
         path += "" if version is None else f"/{segment(str(version))}"
         body = _request(schema, format, references)
-        reply = self._http.call("POST", path, body, verbose=True)
+        reply = self._post_schema(path, body, verbose=True)
         if "conflicts" not in reply:  # an invalid schema: without `verbose` it is refused, as by `register`
-            self._http.call("POST", path, body)
+            self._post_schema(path, body)
         return Compatibility(reply["conflicts"])
 
     def subjects(self, prefix: str | None = None, *, deleted: bool = False) -> list[str]:
@@ -122,6 +126,15 @@ class SchemaCalls(Calls):
     def schema_by_guid(self, guid: str) -> RegisteredSchema:
         return RegisteredSchema.from_reply(self._http.call("GET", f"/schemas/guids/{segment(guid)}"))
 
+    def _post_schema(self, path: str, body: dict[str, Any], **params: object) -> Any:
+        try:
+            return self._http.call("POST", path, body, **params)
+        except ApiError as error:
+            others = [name for name, sign in _SIGNS.items() if re.search(sign, body["schema"])]
+            if error.code != INVALID_SCHEMA or body["schemaType"] != "AVRO" or not others:
+                raise
+            raise error.with_hint(f'If it is not Avro, pass format="{others[0]}".') from None
+
 
 def qualified(subject: str, context: str = ".") -> str:
     """A name that the server looks for in one context only."""
@@ -135,9 +148,14 @@ def as_text(schema: SchemaText) -> str:
     return text
 
 
+def schema_type(format_name: str) -> str:
+    """Confluent's name of a format, also from that of its provider."""
+    return format_name.upper().removesuffix("-SCHEMA")
+
+
 def _request(schema: SchemaText, format_name: str, references: References) -> dict[str, Any]:
     listed = [_reference(each)._asdict() for each in references]
-    return {"schema": as_text(schema), "schemaType": format_name.upper(), "references": listed}
+    return {"schema": as_text(schema), "schemaType": schema_type(format_name), "references": listed}
 
 
 def _reference(given: tuple[str, str, int] | Mapping[str, Any]) -> Reference:

@@ -54,7 +54,7 @@ class SubscriptionCalls(Calls):
         self,
         alert_id: str | None = None,
         *,
-        duration_s: int,
+        duration_s: int = 3600,
         subject: str | None = None,
         type: str | None = None,
         path: str | None = None,

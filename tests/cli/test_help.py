@@ -28,3 +28,15 @@ def test_every_command_is_in_one_section():
 )
 def test_help_keeps_whole_summaries_and_names_values_in_words(command, expected):
     assert expected in help_of(*command)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("schema show x", "There are: create, check, list, describe,"),
+        ("schema lst", "Did you mean 'list'?\n"),
+    ],
+)
+def test_an_unknown_command_gets_the_nearest_or_all(line, expected):
+    ran = CliRunner().invoke(app, line.split())
+    assert (ran.exit_code, expected in ran.output) == (2, True)

@@ -103,6 +103,28 @@ def test_subjects_confine_ids_and_guids(client, node):
     assert client.decode(data, subjects="absent") == VALUE
 
 
+def test_a_pin_confines_framed_records_to_one_version(client):
+    first = client.register("pinned", record("Pinned", id="long"))
+    second = client.register("pinned", record("Pinned", id="long", note=("string", "")))
+    old, new = framed(first.id, b"\x0e"), framed(second.id)
+    by_guid = Message(value=DATUM, headers=guid_header(client, "pinned"))
+    assert client.decode(old, subjects="pinned@1") == {"id": 7}
+    assert (
+        client.decode(new, subjects="pinned@latest") == client.decode(by_guid, subjects="pinned@2") == VALUE
+    )
+    assert refusal(client, by_guid, subjects="pinned@1").kind == "schema_not_allowed"
+    assert refusal(client, old, subjects="pinned@2").kind == "schema_not_allowed"
+    with pytest.raises(ApiError, match="Version 3 not found"):
+        client.decode(old, subjects="pinned@3")
+
+
+def test_a_record_of_another_subject_names_that_one(client):
+    schema_id = client.register("spelt-value", record("Spelt", id="long")).id
+    assert refusal(client, framed(schema_id, b"\x0e"), subjects="spelt").reason == (
+        f'Schema id {schema_id} is not a version of "spelt". It is version 1 of "spelt-value".'
+    )
+
+
 def test_an_outage_spares_cached_schemas_and_is_never_a_bad_payload(tmp_path):
     with running_node(tmp_path) as node, Client(node.url) as producer:
         known, uncached = producer.register("a", ORDER).id, producer.register("b", '"int"').id

@@ -41,6 +41,12 @@ def test_text_that_cannot_be_sent_is_a_refusal(call, cause):
         call(client)
 
 
+@pytest.mark.parametrize("page", ["/v1", "/ui/", "/docs"])
+def test_the_url_of_a_page_is_told_from_the_servers(node, page):
+    with Client(node.url + page) as client, pytest.raises(Refusal, match=f"without {page.rstrip('/')}"):
+        client.status()
+
+
 def test_a_follower_of_changes_waits_out_an_outage(tmp_path, caplog):
     port = free_port()
     with ThreadPoolExecutor() as pool, Client(f"127.0.0.1:{port}", retries=0) as client:

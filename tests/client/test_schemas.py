@@ -14,6 +14,20 @@ def test_text_and_dict_are_the_same_schema(client):
     assert client.versions("same") == [1, 2]
 
 
+@pytest.mark.parametrize(
+    ("text", "format", "provider"),
+    [
+        ('{"type": "object"}', "JSON", "json-schema"),
+        ("message M { optional int32 a = 1; }", "PROTOBUF", "protobuf"),
+    ],
+)
+def test_a_forgotten_format_is_named_and_its_provider_will_do(client, text, format, provider):
+    for call in (client.register, client.check_compatibility):
+        with pytest.raises(ApiError, match=f'If it is not Avro, pass format="{format}"'):
+            call(provider, text)
+    assert client.register(provider, text, format=provider) == client.register(provider, text, format=format)
+
+
 def test_a_schema_is_read_by_version_id_and_guid(client):
     schema_id, _ = client.register(":.read:a", {"type": "string"})
     found = client.schema(":.read:a")

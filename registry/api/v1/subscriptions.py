@@ -36,7 +36,7 @@ class ResendRequest(_Body):
 
 
 class MuteRequest(_Body):
-    duration_s: int = Field(ge=1, le=MAX_MUTE_S)
+    duration_s: int = Field(3600, ge=1, le=MAX_MUTE_S)
     alert_id: Text | None = Field(None, description="Mute this alert's cause.")
     subject: Text | None = Field(None, description="Or name a subject or topic, exactly.")
     type: Text | None = None

@@ -86,7 +86,7 @@ def test_a_topic_is_watched_grouped_and_counted_across_a_restart(stack, topic, t
                 ("order", 1, 6)
             ]
             assert "VERSION IN USE" in ok("schema describe order").out
-            assert f'version 1 is in use on topic "{topic}"' in ok("schema disable order@1").err
+            assert f'Version 1 is in use on topic "{topic}"' in ok("schema disable order@1").err
             ok("schema compatibility order none")
             stack.node.http.put("/config", json={"compatibility": "NONE"}).raise_for_status()
             changes = told("schema.changed", 4)
