@@ -34,6 +34,7 @@ from streams.validation.routes import Route, Stalled
 from streams.validation.sorting import TURN_S, Sorter
 
 SURVEY_EVERY_S = 1.0
+SURVEYED_A_SECOND = 100  # topics; a failure or a changed binding brings the next survey forward
 RETRY_S = 0.5
 
 logger = logging.getLogger("schemalog.validation")
@@ -142,7 +143,7 @@ class Worker:
             elif before:
                 self._reports.recovered(topic)
                 self._lanes |= {where: Lane() for where in self._lanes if where[0] == topic}
-        self._survey_at = time.monotonic() + SURVEY_EVERY_S
+        self._survey_at = time.monotonic() + max(SURVEY_EVERY_S, len(survey) / SURVEYED_A_SECOND)
         failing = {topic for (topic, _), lane in self._lanes.items() if lane.failures > 1}
         metrics.show_bindings(self._routes, failing | {t for t, it in self._routes.items() if it.obstacle})
         self._halt(
