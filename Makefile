@@ -13,7 +13,7 @@ install: .venv/installed
 .venv/installed: requirements.lock pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14))' || \
 		{ echo "schemalog needs Python 3.11 to 3.14. Name one: make PYTHON=python3.12"; exit 1; }
-	@echo "Installing into .venv. This happens once, and takes a minute or two."
+	@echo "Installing into .venv. This happens once, and takes a few minutes."
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-deps --requirement requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps --editable .

@@ -71,7 +71,7 @@ def serve(
     logger = logging.getLogger("schemalog.node")
     if not settings.kafka and (settings.data_dir / KAFKA_VIEW).exists():
         logger.warning(
-            "%s was used with Kafka. Without --kafka this is another registry, with none of those schemas.",
+            "%s has been used with --kafka. Without it, this node has none of the schemas in Kafka.",
             settings.data_dir,
         )
     try:

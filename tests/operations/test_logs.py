@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from registry.dev.children import Child
 from registry.dev.ports import free_port
+from registry.settings import KAFKA_VIEW
 from tests.operations.reading import Scrape, json_lines
 from tests.support.nodes import SCHEMALOG, SECRET_KEY, NodeProcess, http_client, settings_for
 from tests.support.schemas import register
@@ -46,6 +47,14 @@ def test_a_taken_port_is_one_json_line(kafka, tmp_path):
                 assert child.wait(60) == 1
             (line,) = json_lines(child.log_tail())
             assert f"Choose another with {flag}" in line["message"]
+
+
+def test_a_node_warns_when_its_folder_was_used_with_kafka_and_none_is_named(tmp_path):
+    settings = settings_for(tmp_path, None, port=free_port())
+    (settings.data_dir / KAFKA_VIEW).mkdir(parents=True)
+    with Child([*SCHEMALOG, "serve"], log_path=tmp_path / "log", env=settings.as_environment()) as child:
+        wait_until(lambda: "Serving" in child.log_tail())
+    assert "has been used with --kafka" in child.log_tail()
 
 
 def test_the_most_talkative_logs_are_json_and_nothing_shows_a_secret(sasl_kafka, tmp_path):
