@@ -14,7 +14,7 @@ import psutil
 
 from registry.kafka import Kafka
 from tests.fuzz.api.contents import fill_registry, fill_streams
-from tests.fuzz.api.documents import foreign_document
+from tests.fuzz.api.documents import foreign_document, own_document
 from tests.fuzz.api.relay import MAX_REPLY_S, relaying
 from tests.support import brokers
 from tests.support.nodes import NodeProcess
@@ -37,7 +37,7 @@ def main():
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve()
         node, relay = start(stack, folder, with_kafka=not given.no_kafka)
         runs = {
-            "own": (node.http.get("/openapi.json").json(), f"not_a_server_error,{CONFORMANCE}"),
+            "own": (own_document(node.http.get("/openapi.json").json()), f"not_a_server_error,{CONFORMANCE}"),
             "foreign": (foreign_document(), "not_a_server_error"),
         }
         failed = False

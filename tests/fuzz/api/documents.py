@@ -1,4 +1,4 @@
-"""Confluent's and Lance's routes read their requests by hand and are not in our document. This is theirs."""
+"""The OpenAPI documents that schemathesis is given."""
 
 import re
 from collections import defaultdict
@@ -29,9 +29,27 @@ _BODIES = {
     "/mode": ModeRequest,
     "": SchemaRequest,
 }
+_NESTING = re.compile(r"/(List|Map|Struct|Union)-Input$")
+
+
+def own_document(served):
+    """A column's type nests only once in a request: schemathesis takes minutes over the recursive choice."""
+    for name, model in served["components"]["schemas"].items():
+        if name in ("List-Input", "Map-Input", "Field-Input", "Union-Input"):
+            _keep_leaves(model)
+    return served
+
+
+def _keep_leaves(schema):
+    if isinstance(schema, dict):
+        if schema.pop("discriminator", None):
+            schema["anyOf"] = [it for it in schema.pop("oneOf") if not _NESTING.search(it["$ref"])]
+        for part in schema.values():
+            _keep_leaves(part)
 
 
 def foreign_document():
+    """Confluent's and Lance's routes read their requests by hand, and are not in our document."""
     bodies, shared = models_json_schema(
         [(model, "validation") for model in _BODIES.values()], ref_template="#/components/schemas/{model}"
     )
