@@ -35,7 +35,8 @@ def confined_body(body, pinned):
         value = json.loads(body)
     except (json.JSONDecodeError, UnicodeDecodeError):  # the node cannot read it either
         return body
-    return json.dumps(confined(value, pinned)).encode()
+    # schemathesis cannot hold a lone surrogate, so the hooks send a word for it.
+    return json.dumps(confined(value, pinned)).replace("HALF_A_PAIR", "\\ud800").encode()
 
 
 def confined_target(target, pinned):
