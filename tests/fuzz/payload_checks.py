@@ -8,7 +8,9 @@ from functools import cache, lru_cache
 import fastavro
 
 from registry.formats import providers
+from registry.formats.avro.checker import compile_checker
 from registry.formats.base import BadPayload
+from registry.formats.json_schema.payloads import full_checker
 from registry.payloads import drift, framing, inference
 from registry.payloads.expressions.engine import Expression, Failed, Language
 from registry.payloads.files.checking import Target, check_file
@@ -67,6 +69,21 @@ def datum(format, schema_text, data):
             return
         fastavro.schemaless_reader(stream := io.BytesIO(data), theirs)
         assert not stream.read()
+
+
+@lru_cache(maxsize=64)
+def _checkers(format, schema_text):
+    schema = schema_of(format, schema_text)
+    full = compile_checker(schema.root) if format == "AVRO" else full_checker(schema.validator)
+    return schema.checker(), full
+
+
+def skimming(format, schema_text, data):
+    """The quick way passes nothing that the full checker refuses."""
+    quick, full = _checkers(format, schema_text)
+    quick(b"\xff" + data, 1)
+    with accepted():
+        full(data, 0)
 
 
 @cache

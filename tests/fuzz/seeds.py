@@ -83,6 +83,28 @@ JSON = [
         b'{"k": [1e3]}',
     ),
 ]
+_TEXTS = _record(
+    "Texts",
+    a="string",
+    n="int",
+    e={"type": "enum", "name": "E", "symbols": ["A", "B"]},
+    tags={"type": "array", "items": ["null", "string", "float"]},
+    counts={"type": "array", "items": "long"},
+    more={"type": "map", "values": _record("More", ok="boolean", raw="bytes", b="string")},
+)
+_TEXTS_VALUE = {"a": "é" * 40, "n": 1, "e": "B", "tags": ["€", None, 1.5], "counts": [1, 999]}
+_TEXTS_VALUE["more"] = {"ü": {"ok": True, "raw": b"\xff", "b": "ß"}}
+SKIMMED_AVRO = [*AVRO, (json.dumps(_TEXTS), _written(fastavro.schemaless_writer, _TEXTS, _TEXTS_VALUE))]
+SKIMMED_JSON = [
+    JSON[0],
+    (
+        """{"type": "object", "required": ["a"], "properties": {"a": {"type": "integer", "maximum": 9},
+        "b": {"type": "array", "maxItems": 2, "items": {"type": ["number", "null"]}}, "c": {},
+        "d": {"oneOf": [{"type": "null"}, {"type": "string", "minLength": 1, "maxLength": 2}]},
+        "e": {"type": "object", "additionalProperties": {"type": "string", "enum": ["x", "y"]}}}}""",
+        b'{"a": 1, "b": [1.5e3, null], "c": [{"k": 1e2}], "d": "\\ud83d\\ude00", "e": {"k": "x"}}',
+    ),
+]
 PROTOBUF = [
     (
         """syntax = "proto3"; package shop; import "google/protobuf/timestamp.proto";

@@ -76,6 +76,8 @@ TARGETS = {
     **_of_format("AVRO"),
     **_of_format("JSON"),
     **_of_format("PROTOBUF"),
+    "avro-skim": Target(partial(payloads.skimming, "AVRO"), lambda: seeds.SKIMMED_AVRO, 2),
+    "json-skim": Target(partial(payloads.skimming, "JSON"), lambda: seeds.SKIMMED_JSON, 2),
     "protobuf-descriptor": Target(schemas.descriptor, _descriptors),
     "columns": Target(partial(schemas.provided, "column"), lambda: [seeds.COLUMNS]),
     "arrow-schema": Target(partial(schemas.provided, "arrow"), lambda: [seeds.ARROW]),
