@@ -1,6 +1,7 @@
 """What every routed request goes through: who calls, which revision it needs, and how errors are told."""
 
 import hashlib
+import json
 import logging
 import re
 import secrets
@@ -55,6 +56,8 @@ def gated(route: Route, core: Core, forwarder: Forwarder, sign_in: SignIn) -> ty
     class Gated(APIRoute):
         def get_route_handler(self) -> Handler:
             handle = super().get_route_handler()
+            if self.body_field:
+                handle = partial(_if_unicode, handle)
 
             async def answer(request: Request) -> Response:
                 request.state.route = route
@@ -71,6 +74,19 @@ def gated(route: Route, core: Core, forwarder: Forwarder, sign_in: SignIn) -> ty
             return answer
 
     return Gated
+
+
+async def _if_unicode(handle: Handler, request: Request) -> Response:
+    """JSON can spell half a surrogate pair, and pydantic lets it into a `str`."""
+    try:
+        json.dumps(await request.json(), ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise HttpError(
+            422, "The body holds a lone surrogate, which cannot be stored.", "Send UTF-8."
+        ) from None
+    except (ValueError, RecursionError):
+        pass  # FastAPI tells what is wrong with it
+    return await handle(request)
 
 
 async def _as_caller(sign_in: SignIn, request: Request, request_id: str, handle: Handler) -> Response:

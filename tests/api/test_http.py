@@ -1,6 +1,7 @@
 """Media types, methods, bad bodies, repeats and the cache of hot replies."""
 
 import json
+import re
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -93,6 +94,18 @@ def test_a_bad_body_is_refused_and_the_next_is_served(http, name):
     assert len(refusal["message"]) < 1000
     assert http.get("/subjects/refused/versions").status_code == 404
     assert register(http, "served", '"int"')["version"] == 1
+
+
+@pytest.mark.parametrize("half", [rb"\ud800", b"\xed\xa0\x80"])
+def test_every_route_of_ours_refuses_a_lone_surrogate_in_its_body(http, half):
+    content, answers = b'{"subject": "%b", "spec": "a"}' % half, set()
+    for path, methods in http.get("/openapi.json").json()["paths"].items():
+        for method, operation in methods.items():
+            if PLAIN in operation.get("requestBody", {}).get("content", ()):
+                target = re.sub("{.*?}", "x", path)
+                reply = http.request(method, target, content=content, headers={"content-type": PLAIN})
+                answers.add((reply.status_code, "lone surrogate" in reply.text or path))
+    assert answers == {(422, True)}
 
 
 def test_commas_inside_a_schema_are_not_values_of_the_body(http):
