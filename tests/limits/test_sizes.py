@@ -8,6 +8,7 @@ import pytest
 from registry import formats
 from registry.access import grants, keysets, principals
 from registry.alerts.subscriptions import origin_of
+from registry.api.v1 import alerts
 from registry.bindings import decisions as bindings
 from registry.cli import sql as sql_command
 from registry.client import contracts, mapping_files
@@ -177,6 +178,12 @@ def test_a_time_is_read_up_to_its_limit(limit):
     assert read("1970".ljust(most - 1) + "1") == 0
     with pytest.raises(ValueError, match="not a time"):
         read("1970".ljust(most) + "1")
+
+
+def test_a_longer_pattern_of_subjects_is_a_plain_name(limit):
+    longest = "*".ljust(limit("alerts.feed.MAX_PATTERN_CHARACTERS"), "x")
+    wanted = [alerts._selection(subject=text) for text in (longest, longest + "x")]
+    assert [(it.pattern, it.subject) for it in wanted] == [(longest, None), (None, longest + "x")]
 
 
 def test_an_expression_stops_at_its_iterations_and_before_it_fills_the_memory(limit):
