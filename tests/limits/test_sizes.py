@@ -1,5 +1,6 @@
 """Input at a limit is taken, and the least more is refused. A case is a function of the size."""
 
+import asyncio
 import json
 import zlib
 
@@ -182,7 +183,7 @@ def test_a_time_is_read_up_to_its_limit(limit):
 
 def test_a_longer_pattern_of_subjects_is_a_plain_name(limit):
     longest = "*".ljust(limit("alerts.feed.MAX_PATTERN_CHARACTERS"), "x")
-    wanted = [alerts._selection(subject=text) for text in (longest, longest + "x")]
+    wanted = [asyncio.run(alerts._selection(subject=text)) for text in (longest, longest + "x")]
     assert [(it.pattern, it.subject) for it in wanted] == [(longest, None), (None, longest + "x")]
 
 
