@@ -6,13 +6,12 @@ import shlex
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack, chdir, redirect_stdout, suppress
+from contextlib import ExitStack, chdir, closing, redirect_stdout, suppress
 from functools import cached_property
+from http.client import HTTPConnection
 from io import StringIO
 from pathlib import Path
 from unittest.mock import patch
-
-import httpx
 
 from registry.dev.ports import LOOPBACK, is_listening
 from tests.flink import jvm
@@ -132,8 +131,9 @@ class Reader(ExitStack):
 
 
 def _is_ready(port):
-    with suppress(httpx.TransportError):
-        return httpx.get(f"http://{LOOPBACK}:{port}/readyz", trust_env=False).is_success
+    with suppress(OSError), closing(HTTPConnection(LOOPBACK, port, timeout=5)) as connection:
+        connection.request("GET", "/readyz")
+        return connection.getresponse().status == 200
 
 
 def activated():

@@ -3,7 +3,6 @@
 import re
 import shutil
 import sys
-from collections import defaultdict
 
 import pytest
 
@@ -18,13 +17,16 @@ from tests.support.waiting import wait_until
 pytestmark = [pytest.mark.outside, pytest.mark.kafka]
 
 TOOLS = ("curl", "jq", "openssl", "clang")
+FLINK = "docs/flink.md"
 # tests/mapping/test_fleet.py follows the example's page, and checks every record.
 FOLLOWED = [page for page in PAGES if not page.startswith("examples/") and any(b.runs for b in blocks(page))]
 
 
 @pytest.fixture(scope="module")
 def localize():
-    ports = defaultdict(free_port)
+    named = [*map(str, range(8080, 8090)), "9092"]
+    # In the same order, since `schemalog status` sorts nodes by their URLs.
+    ports = dict(zip(named, sorted(free_port() for _ in named), strict=True))
     return lambda text: re.sub(r"\b(808\d|9092)\b", lambda port: str(ports[port[0]]), text)
 
 
@@ -51,8 +53,7 @@ def reader(checkout, tmp_path, localize):
         yield reader
 
 
-@pytest.mark.parametrize("page", FOLLOWED)
-def test_a_page_can_be_pasted_in_order(reader, page):
+def follow(reader, page):
     for block in blocks(page):
         for name in TOOLS:
             if block.runs and name in block.text:
@@ -62,3 +63,19 @@ def test_a_page_can_be_pasted_in_order(reader, page):
         except Exception as error:
             error.add_note(f"in the block at {block.where}")
             raise
+
+
+@pytest.mark.parametrize("page", [page for page in FOLLOWED if page != FLINK])
+def test_a_page_can_be_pasted_in_order(reader, page):
+    follow(reader, page)
+
+
+def test_the_page_on_flink_can_be_pasted_and_then_its_example(reader, checkout):
+    follow(reader, FLINK)
+    reader.flink("DROP CATALOG shop;\nDROP CATALOG kafka;\n")  # as in a new session
+    example = (checkout / "examples/flink.sql").read_text()
+    printed = reader.flink(re.sub(r"^SET .*", "", example, flags=re.MULTILINE))  # only the SQL client has SET
+    customer, total = printed.splitlines()[-1].split()
+    # Every page that ran the producer sent the same three orders.
+    assert (customer, float(total) % (9.5 + 19.0 + 28.5)) == ("c-17", 0)
+    assert "default.default.spending" in reader.run("schemalog table list")
