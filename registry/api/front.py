@@ -10,7 +10,6 @@ from urllib.parse import quote, unquote_to_bytes
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from registry.access.principals import Identity
 from registry.api.browsers import refuse_foreign_pages
 from registry.api.confluent.shortcuts import Shortcuts
 from registry.api.console.files import is_browser, to_console
@@ -58,7 +57,7 @@ class Front:
             body = b"" if scope["method"] == "GET" else await _read_body(receive)
             credentials.check_vouched(scope, headers, body)
             key = self._hot.key(scope, identity, body) if identity else None
-            if key and identity and (reply := self._at_once(scope, headers, identity, key)):
+            if key and (reply := self._hot.find(key) or self._shortcut(scope, headers, key)):
                 await send(reply.start)
                 await send(reply.body)
                 return self._observe(reply.route, 200, time.perf_counter() - began_at)
@@ -73,10 +72,8 @@ class Front:
         status = await self._pass_on(scope, body, key, receive, send)
         return self._observe(scope["state"].get("route"), status, time.perf_counter() - began_at)
 
-    def _at_once(self, scope: Scope, headers: Headers, identity: Identity, key: Key) -> Reply | None:
-        if reply := self._hot.find(key, identity):
-            return reply
-        return self._shortcuts.answer(scope, headers, identity, key) if self._shortcuts else None
+    def _shortcut(self, scope: Scope, headers: Headers, key: Key) -> Reply | None:
+        return self._shortcuts.answer(scope, headers, key) if self._shortcuts else None
 
     async def _pass_on(self, scope: Scope, body: bytes, key: Key | None, receive: Receive, send: Send) -> int:
         unread: list[Message] = [] if scope["method"] == "GET" else [{"type": "http.request", "body": body}]

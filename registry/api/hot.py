@@ -13,10 +13,10 @@ from registry.services.core import Core
 from registry.services.signin import SignIn
 from registry.views.trail import Footprint
 
-MAX_HOT_BYTES = 32_000_000
-ENTRY_OVERHEAD_BYTES = 1500
+MAX_HOT_BYTES = 64_000_000
+OVERHEAD_BYTES = 1500
 
-Key = tuple[Identity | str | bytes | None, ...]
+Key = tuple[Identity, str, bytes]  # who asks, the method, and all else of the request that counts
 
 _REVISION, _REQUEST_ID = REVISION.lower().encode(), REQUEST_ID.lower().encode()
 
@@ -40,21 +40,26 @@ class HotReplies:
         self._view = core.replica.view
         self._kept: dict[Key, _Kept] = {}
         self._bytes = 0
+        self._older: dict[Key, _Kept] = {}  # the half that is dropped next, so that hits need no bookkeeping
 
     def key(self, scope: Scope, identity: Identity, body: bytes) -> Key | None:
         """None for a request that only the router may answer."""
-        varying: list[bytes] = []
+        varying: list[bytes] = [scope["raw_path"], scope["query_string"]]
         for header in scope["headers"]:
             if header[0] in (b"accept", b"content-type"):
                 varying += header
             elif header[0] == _REQUEST_ID or (header[0] == _REVISION and not self._has_revision(header[1])):
                 return None
-        return identity, scope["method"], scope["raw_path"], scope["query_string"], body, *varying
+        return (
+            identity,
+            scope["method"],
+            b"\n".join([*varying, b"\r", body]),
+        )  # only a body can hold those two
 
-    def find(self, key: Key, identity: Identity) -> Reply | None:
-        kept = self._kept.get(key)
+    def find(self, key: Key) -> Reply | None:
+        kept = self._kept.get(key) or self._older.get(key)
         if kept is None or not (
-            kept.footprint.generation == self._view.generation or self._holds(kept, identity)
+            kept.footprint.generation == self._view.generation or self._holds(kept, key[0])
         ):
             return None
         if kept.reply.route.policy is Policy.READ:
@@ -68,15 +73,16 @@ class HotReplies:
         return Reply(route, {**start, "headers": headers}, body)
 
     def keep(self, key: Key, reply: Reply, footprint: Footprint, rights: Rights) -> None:
-        changed_nothing = self._core.writer.confirmed and footprint.generation == self._view.generation
-        if reply.route.policy is not Policy.READ and not changed_nothing:
+        if reply.route.policy is not Policy.READ and not self._changed_nothing(footprint):
             return
-        if self._bytes > MAX_HOT_BYTES:
-            self._kept, self._bytes = {}, 0
+        if 2 * self._bytes > MAX_HOT_BYTES:
+            self._older, self._kept, self._bytes = self._kept, {}, 0
         self._view.keep_trail()
         self._kept[key] = _Kept(reply, footprint, rights)
-        self._bytes += sum(len(part or "") for part in key) + len(reply.body["body"])
-        self._bytes += ENTRY_OVERHEAD_BYTES + 40 * len(footprint.marks)
+        self._bytes += len(key[2]) + len(reply.body["body"]) + 40 * len(footprint.marks) + OVERHEAD_BYTES
+
+    def _changed_nothing(self, footprint: Footprint) -> bool:
+        return self._core.writer.confirmed and footprint.generation == self._view.generation
 
     def _holds(self, kept: _Kept, identity: Identity) -> bool:
         try:

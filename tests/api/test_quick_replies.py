@@ -93,3 +93,12 @@ def test_only_a_writer_that_has_just_committed_repeats_a_registration_from_memor
     monkeypatch.setattr(node.core.replica.follower, "caught_up_or_cut_off", lambda: asked.append(1) or ask())
     assert node.http.post("/subjects/doubted/versions", json=INT).json()["version"] == 1
     assert asked == [1]
+
+
+def test_a_full_memory_drops_the_older_replies(http, routed, monkeypatch):
+    register(http, "crowded", '"int"')
+    monkeypatch.setattr("registry.api.hot.MAX_HOT_BYTES", 0)
+    for turn in (1, 2, 3, 3, 2, 1):
+        routed.append(turn)
+        http.post(f"/subjects/crowded?turn={turn}", json=INT).raise_for_status()
+    assert routed[-4:] == [3, 2, 1, "/subjects/crowded"]

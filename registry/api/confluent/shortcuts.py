@@ -10,7 +10,6 @@ from urllib.parse import parse_qsl, unquote
 import msgspec
 from starlette.types import Scope
 
-from registry.access.principals import Identity
 from registry.api.confluent import schemas, subjects
 from registry.api.confluent.http import reply_type
 from registry.api.confluent.shapes import schema_body
@@ -40,13 +39,13 @@ class Shortcuts:
         self._sign_in = sign_in
         self._hot = hot
 
-    def answer(self, scope: Scope, headers: Headers, identity: Identity, key: Key) -> Reply | None:
+    def answer(self, scope: Scope, headers: Headers, key: Key) -> Reply | None:
         path, query = _PATH.fullmatch(scope["raw_path"]), scope["query_string"]
         if scope["method"] != "GET" or not path or len(query) > _MAX_QUERY_BYTES:
             return None
         try:
             with Footprint(self._core.replica.view.generation) as footprint:
-                rights = self._sign_in.rights(identity)
+                rights = self._sign_in.rights(key[0])
                 found = self._find(path, query, rights)
         except (SchemalogError, UnicodeDecodeError):
             return None
