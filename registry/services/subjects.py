@@ -35,8 +35,8 @@ async def register(
             )
         return None
 
+    generation = core.replica.view.generation  # before any read, since the view moves on in another thread
     if await core.read(lambda state: Subjects(state).newest(subject)) and (known := await repeat()):
-        generation = core.replica.view.generation
         if not core.writer.confirmed:
             await core.catch_up_if_possible()  # it may just have been deleted through another node
         if first := await core.first_outcome(caller, Registered):

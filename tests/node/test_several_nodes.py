@@ -139,6 +139,23 @@ def test_a_node_that_lags_does_not_confirm_a_version_that_was_deleted(pair, monk
     assert refusal(post(other, "deleted")) == (503, "unavailable", "1")
 
 
+def test_a_delete_that_is_applied_just_after_the_look_up_still_counts(pair, monkeypatch):
+    writer, other = pair
+    post(other, "overtaken").raise_for_status()
+    other.line.state = "frozen"
+    writer.http.delete("/subjects/overtaken").raise_for_status()
+    study = other.core.study
+
+    async def study_and_be_overtaken(query):
+        found = await study(query)
+        other.line.state = "up"
+        await other.core.catch_up()
+        return found
+
+    monkeypatch.setattr(other.core, "study", study_and_be_overtaken)
+    assert post(other, "overtaken").json()["version"] == 2
+
+
 @pytest.mark.parametrize("state", ["frozen", "broken"])
 def test_readiness_fails_while_the_fold_is_stalled_and_shows_the_lag(pair, monkeypatch, state):
     writer, other = pair
