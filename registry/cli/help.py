@@ -1,6 +1,7 @@
 """Help as plain text, with the commands in sections. Typer's boxes would double the time to print it."""
 
 import re
+from copy import copy
 from typing import Any
 
 import typer
@@ -13,11 +14,13 @@ SECTIONS = {
     "Operate": ["status", "history", "backup", "restore", "import", "export"],
     "Access": ["token", "grant", "revoke", "grants", "can", "whoami"],
 }
+SYNONYMS = {"show": "describe", "describe": "show", "delete": "drop", "drop": "delete"}
 
 
 class Commands(TyperGroup):
     def main(self, *args: Any, **kwargs: Any) -> Any:
         _tidy(self)
+        _add_synonyms(self)
         return super().main(*args, **kwargs)
 
     def invoke(self, ctx: Any) -> Any:
@@ -26,7 +29,8 @@ class Commands(TyperGroup):
         except Exception as error:  # typer does not export the class of its usage errors
             usage: Any = error
             if re.fullmatch(r"No such command '.*'\.", getattr(error, "message", "")):
-                usage.message += f" There are: {', '.join(usage.ctx.command.commands)}."
+                listed = (name for name, it in usage.ctx.command.commands.items() if not it.hidden)
+                usage.message += f" There are: {', '.join(listed)}."
             raise
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
@@ -46,3 +50,12 @@ def _tidy(command: Any) -> None:
             param.metavar = None if has_choices else max(param.opts, key=len).rpartition("-")[2].upper()
     for subcommand in getattr(command, "commands", {}).values():
         _tidy(subcommand)
+
+
+def _add_synonyms(group: Any) -> None:
+    """Each group lists the word of its own field, such as SQL's `drop`, and takes the other one too."""
+    for name, command in list(getattr(group, "commands", {}).items()):
+        _add_synonyms(command)
+        if name in SYNONYMS:
+            group.commands.setdefault(SYNONYMS[name], unlisted := copy(command))
+            unlisted.hidden = True

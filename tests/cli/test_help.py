@@ -33,10 +33,27 @@ def test_help_keeps_whole_summaries_and_names_values_in_words(command, expected)
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("schema show x", "There are: create, check, list, describe,"),
+        ("schema print x", "There are: create, check, list, describe,"),
+        ("module print x", "There are: add, list, delete.\n"),
         ("schema lst", "Did you mean 'list'?\n"),
     ],
 )
 def test_an_unknown_command_gets_the_nearest_or_all(line, expected):
     ran = CliRunner().invoke(app, line.split())
     assert (ran.exit_code, expected in ran.output) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("groups", "listed", "other"),
+    [
+        ("schema catalog namespace table", "describe", "show"),
+        ("alerts dlq mapping", "show", "describe"),
+        ("schema module", "delete", "drop"),
+        ("catalog namespace table", "drop", "delete"),
+    ],
+)
+def test_a_synonym_works_and_is_not_listed(groups, listed, other):
+    for group in groups.split():
+        assert help_of(group, other) == help_of(group, listed).replace(listed, other, 1)
+        commands = CliRunner().invoke(app, [group, "-h"]).output
+        assert (f"\n  {listed} " in commands, f"\n  {other} " in commands) == (True, False)
