@@ -1,7 +1,9 @@
 """Schema languages, one folder each. A format's libraries load on its first use."""
 
-from functools import lru_cache
+import threading
 from importlib import import_module
+
+from cachetools import LRUCache
 
 from registry.formats.base import MAX_SCHEMA_BYTES, InvalidSchema, Schema, Source
 
@@ -10,6 +12,11 @@ FORMATS = {
     "JSON": "registry.formats.json_schema:JsonSchema",
     "PROTOBUF": "registry.formats.protobuf:ProtobufSchema",
 }
+MAX_PARSED = 512
+MAX_PARSED_CHARACTERS = 16_000_000  # a parsed schema takes about twelve times its text
+
+_parsed = LRUCache[Source, tuple[Schema, int]](MAX_PARSED_CHARACTERS, getsizeof=lambda entry: entry[1])
+_lock = threading.Lock()
 
 
 class SchemaTooLarge(InvalidSchema):
@@ -24,8 +31,24 @@ def schema_class(format_name: str) -> type[Schema]:
     return found
 
 
-@lru_cache(maxsize=512)
 def parse(source: Source) -> Schema:
+    with _lock:
+        if entry := _parsed.get(source):
+            return entry[0]
+    schema = _parse(source)
+    characters = len(source.text) + sum(len(each.text) for each in source.dependencies)
+    weight = min(max(characters, MAX_PARSED_CHARACTERS // MAX_PARSED), MAX_PARSED_CHARACTERS)
+    with _lock:
+        _parsed[source] = schema, weight
+    return schema
+
+
+def forget_parsed() -> None:
+    with _lock:
+        _parsed.clear()
+
+
+def _parse(source: Source) -> Schema:
     _require_size(source.text, "The schema")
     if not source.text.strip():
         raise InvalidSchema("The schema is empty.")

@@ -30,7 +30,7 @@ def limit(monkeypatch):
     def get(constant, lowered=None):
         if lowered is not None:
             monkeypatch.setattr(*place_of(constant), lowered)
-            formats.parse.cache_clear()
+            formats.forget_parsed()
         return value_of(constant)
 
     return get
