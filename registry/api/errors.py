@@ -177,9 +177,11 @@ def error_response(error: SchemalogError, *, door: Door, extra: dict[str, Any] |
         body |= extra or {}
     if isinstance(error, Incompatible):
         body["conflicts"] = error.verdict.conflicts
-    headers = {"Retry-After": "1", "Schemalog-Error": code} if isinstance(error, Unavailable) else None
+    headers = {"Schemalog-Error": code}  # the same word at every door
+    if isinstance(error, Unavailable):
+        headers["Retry-After"] = "1"
     if isinstance(error, Unauthenticated):
-        headers = {"WWW-Authenticate": CHALLENGES}
+        headers["WWW-Authenticate"] = CHALLENGES
     return Response(
         msgspec.json.encode({"error": body} if door is Door.OWN else body),
         status,

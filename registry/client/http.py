@@ -30,12 +30,13 @@ logger = logging.getLogger("schemalog.client")
 
 
 class ApiError(Refusal):
-    """The server refused. `code` is stable: a word from /v1, or a number from the Confluent routes."""
+    """The server refused. `code` is a stable word; Confluent's routes also give their `error_code`."""
 
     def __init__(self, status: int, body: Mapping[str, Any]) -> None:
         super().__init__(str(body["message"]), str(body.get("hint", "")))
         self.status = status
-        self.code: str | int = body.get("code") or body.get("error_code") or status
+        self.error_code: int | None = body.get("error_code")
+        self.code: str | int = body.get("code") or self.error_code or status  # a number from other servers
         self.conflicts: list[dict[str, Any]] = body.get("conflicts", [])
         self.body = body
 
@@ -222,7 +223,7 @@ def shown(url: httpx.URL | str) -> str:
 def _refusal(response: httpx.Response) -> ApiError:
     try:
         body = response.json()
-        error = body.get("error", body)
+        error = {"code": response.headers.get("Schemalog-Error"), **body.get("error", body)}
         return (IncompatibleSchema if error.get("conflicts") else ApiError)(response.status_code, error)
     except (ValueError, AttributeError, KeyError, TypeError):
         message = f"{shown(response.url)} answered {response.status_code} {response.reason_phrase}."

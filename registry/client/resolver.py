@@ -132,7 +132,7 @@ class Resolver:
         try:
             reply: Mapping[str, Any] = self._http.call("GET", path, **params)
         except ApiError as error:
-            if error.code != SCHEMA_NOT_FOUND:  # a plain 404 means a wrong URL, and not a wrong record
+            if error.error_code != SCHEMA_NOT_FOUND:  # a plain 404 means a wrong URL, not a wrong record
                 raise
             return error.body
         return reply

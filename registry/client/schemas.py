@@ -131,7 +131,7 @@ class SchemaCalls(Calls):
             return self._http.call("POST", path, body, **params)
         except ApiError as error:
             others = [name for name, sign in _SIGNS.items() if re.search(sign, body["schema"])]
-            if error.code != INVALID_SCHEMA or body["schemaType"] != "AVRO" or not others:
+            if error.error_code != INVALID_SCHEMA or body["schemaType"] != "AVRO" or not others:
                 raise
             raise error.with_hint(f'If it is not Avro, pass format="{others[0]}".') from None
 

@@ -56,7 +56,7 @@ def test_an_invalid_schema_is_refused_and_never_called_compatible(client):
     for call in (client.register, client.check_compatibility):
         with pytest.raises(ApiError) as raised:
             call("invalid", '"integer"')
-        assert raised.value.code == 42201
+        assert (raised.value.code, raised.value.error_code) == ("invalid_schema", 42201)
         with pytest.raises(InvalidSchema):
             call("invalid", " ")
 
@@ -76,3 +76,12 @@ def test_any_name_is_a_subject(client, subject):
     client.register(subject, '"int"')
     assert client.schema(subject).subject == subject
     assert subject in client.subjects(subject)
+
+
+def test_an_error_has_one_code_whichever_api_a_method_uses(client):
+    codes = []
+    for ask in (client.schema, client.describe_schema):
+        with pytest.raises(ApiError) as raised:
+            ask("never-registered")
+        codes.append((raised.value.code, raised.value.error_code))
+    assert codes == [("subject_not_found", 40401), ("subject_not_found", None)]
