@@ -22,7 +22,7 @@ from registry.dev.ports import free_port
 from registry.dev.stack import running_stack
 from registry.settings import Settings
 
-ON_NODES = {  # in this order, since Karapace's stock can only grow
+ON_NODES = {
     "look-ups": compare_look_ups,
     "writes": compare_writes,
     "reads": compare_reads,
@@ -43,7 +43,7 @@ ALONE: dict[str, Callable[[Path, int], list[Comparison]]] = {"sync": compare_syn
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Times our hot paths beside their floors.")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument(
         "--only", action="append", choices=[*ON_NODES, *ON_KAFKA, *ALONE], help="may be repeated"
     )

@@ -149,7 +149,10 @@ def _write_s(node: NodeProcess, new: Callable[[], Ask]) -> float:
 
 
 def _new_table() -> Ask:
-    table = {"name": f"default.new.table_{secrets.token_hex(8)}", "columns": [{"name": "id", "type": "INT"}]}
+    table = {
+        "name": f"default.new.table_{secrets.token_hex(8)}",
+        "columns": [{"name": "id", "sql_type": "INT"}],
+    }
     return Ask("/v1/tables", body=json.dumps(table).encode())
 
 

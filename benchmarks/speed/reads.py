@@ -19,7 +19,7 @@ PASSES = 3
 def compare_reads(registries: Registries, rounds: int) -> list[Comparison]:
     """First no reply comes from memory; then, after a write, the same ones are asked for again."""
     node, chance = registries.holding(LARGE).server, random.Random(0)
-    karapace = registries.karapace and registries.karapace.holding(LARGE)
+    karapace = registries.karapace and registries.karapace.server
     kinds = [
         ("read by id", range(LARGE), Stocked.by_id),
         ("read latest", range(LONG + SHORT - 1, LARGE, SHORT), Stocked.as_latest),
@@ -35,7 +35,8 @@ def compare_reads(registries: Registries, rounds: int) -> list[Comparison]:
                 costs["floor"].append(floor.cpu_for_each_s(_unchecked(asks)))
                 costs["repeated"].append(_after_a_write_s(node, asks))
                 if karapace:
-                    costs["Karapace"].append(karapace.cpu_for_each_s(asks[:KARAPACE_READS]))
+                    held = chance.sample(range(numbers.start, SMALL, numbers.step), KARAPACE_READS)
+                    costs["Karapace"].append(karapace.cpu_for_each_s([ask(stocked(it)) for it in held]))
         name, ours, repeated = f"{kind}, {LARGE:,} versions", costs.pop("ours"), costs.pop("repeated")
         comparisons += [Comparison(name, ours, other, beside) for beside, other in costs.items()]
         comparisons.append(Comparison(f"{kind}, repeated", repeated, costs["floor"]))
@@ -54,7 +55,7 @@ def _compare_existing(
 ) -> list[Comparison]:
     """Every version of the long subject, and as many of short ones, in a new spelling each round."""
     node = registries.holding(SMALL).server
-    karapace = registries.karapace and registries.karapace.holding(SMALL)
+    karapace = registries.karapace and registries.karapace.server
     costs: dict[str, list[float]] = defaultdict(list)
     with bare_app(registries.folder, node.replies([ask(stocked(0), 0)])[0]) as floor:
         for padding in paddings:

@@ -1,4 +1,4 @@
-"""Our nodes and Karapace, each filled with stock when a comparison first needs it."""
+"""Our nodes and Karapace, filled with stock."""
 
 import json
 import secrets
@@ -14,7 +14,7 @@ import psutil
 from confluent_kafka import Producer
 
 from benchmarks.speed.asking import Ask, Server, wait_for
-from benchmarks.speed.stock import stocked
+from benchmarks.speed.stock import SMALL, stocked
 from registry.dev.children import Child
 from registry.dev.ports import free_port
 from registry.kafka import Kafka
@@ -51,29 +51,23 @@ class NodeProcess:
 
 
 class Karapace:
-    """A new one on this machine. It is filled through its topic, since its API would take hours."""
+    """A new one on this machine. It gets only the small stock, and through its topic.
+
+    While it runs, each record costs it a walk over all the others, so the large stock takes too long.
+    """
 
     def __init__(self, url: str, hosts: str) -> None:
         port = urlsplit(url).port or 80
         self.server = Server(port, _listener_at(port))
-        self._hosts = hosts
-        self._held = 0
         if json.loads(self.server.replies([Ask("/subjects")])[0]):
             raise SystemExit(f"The Karapace at {url} holds subjects. Give one with an empty topic.")
-
-    def holding(self, versions: int) -> Server:
-        assert versions >= self._held, "comparisons go from the smaller stock to the larger"
-        producer = Producer(Kafka(self._hosts).config({"queue.buffering.max.messages": 0}))
-        for each in map(stocked, range(self._held, versions)):
+        producer = Producer(Kafka(hosts).config({"queue.buffering.max.messages": 0}))
+        for each in map(stocked, range(SMALL)):
             key = {"keytype": "SCHEMA", "subject": each.subject, "version": each.version, "magic": 1}
             value = each._asdict() | {"schema": each.text, "deleted": False}
             producer.produce("_schemas", json.dumps(value), json.dumps(key, separators=(",", ":")))
         producer.flush()
-        self._held = versions
-        wait_for(
-            "Karapace to read its topic", lambda: self.server.answers(stocked(versions - 1).by_id().path)
-        )
-        return self.server
+        wait_for("Karapace to read its topic", lambda: self.server.answers(stocked(SMALL - 1).by_id().path))
 
 
 @dataclass

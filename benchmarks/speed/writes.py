@@ -35,7 +35,7 @@ class _Round(NamedTuple):
 
 
 def compare_writes(registries: Registries, rounds: int) -> list[Comparison]:
-    karapace = registries.karapace and registries.karapace.holding(SMALL)
+    karapace = registries.karapace and registries.karapace.server
     with NodeProcess(registries.settings()) as node:
         fill(node.server, SMALL)
         sides = [node.server, *([karapace] if karapace else [])]
