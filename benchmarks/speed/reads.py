@@ -72,9 +72,9 @@ def _compare_existing(
     return [
         Comparison(known, costs["long"], costs["floor"]),
         Comparison(known, costs["long"], costs["short"], few),
-        *([Comparison(known, costs["long"], costs["Karapace"], "Karapace")] if karapace else []),
         Comparison(new, costs["new long"], costs["floor"]),
         Comparison(new, costs["new long"], costs["new short"], few),
+        *([Comparison(new, costs["new long"], costs["Karapace"], "Karapace")] if karapace else []),
     ]
 
 
