@@ -5,6 +5,7 @@
 """
 
 import os
+import signal
 import uuid
 
 import pytest
@@ -17,6 +18,8 @@ BROKERS_ADDRESS = pytest.StashKey[str]()
 
 
 def pytest_configure(config):
+    # A shell's background job ignores Ctrl-C, and so would the children that tests send it to.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if hasattr(config, "workerinput"):
         config.stash[BROKERS_ADDRESS] = config.workerinput["brokers_address"]
     else:

@@ -21,7 +21,9 @@ def _moment(text: str) -> datetime:
         return datetime.now(UTC) - timedelta(seconds=seconds_in(text))
     with suppress(ValueError, OverflowError):
         return datetime.fromisoformat(text).astimezone()
-    raise typer.BadParameter(f"{text!r} is neither a time such as 2030-01-31T09:00 nor an age such as 2h.")
+    raise typer.BadParameter(
+        f"{text!r} is no time. Write a time such as 2030-01-31T09:00, or an age such as 2h."
+    )
 
 
 Since = Annotated[
