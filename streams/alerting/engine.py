@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,6 +15,7 @@ from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message, TableT
 from mode.threads import WorkerThread
+from mode.utils.queues import FlowControlEvent
 
 from registry.kafka import Kafka
 
@@ -109,6 +111,13 @@ class _Tables(TableManager):
         await self.recovery.start()
 
 
+class _FlowControl(FlowControlEvent):
+    def resume(self) -> None:
+        """Resuming empties the queues. Recovery does it again after its seek, with findings on their way."""
+        if not self.is_active():
+            super().resume()
+
+
 class Engine(faust.App):
     def __init__(self, kafka: Kafka, credentials: Credentials | None, folder: Path) -> None:
         super().__init__(
@@ -132,6 +141,10 @@ class Engine(faust.App):
             stream_wait_empty=False,
             web_enabled=False,
         )
+
+    @cached_property
+    def flow_control(self) -> FlowControlEvent:
+        return _FlowControl(loop=self.loop)
 
     def owns(self, topic: str) -> bool:
         return TP(topic, 0) in self.consumer.assignment()

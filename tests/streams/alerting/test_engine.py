@@ -2,7 +2,8 @@ import asyncio
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
-from streams.alerting.engine import rewind
+from registry.kafka import Kafka
+from streams.alerting.engine import Engine, rewind
 from tests.support.streams import create_topic, produce
 
 
@@ -25,3 +26,17 @@ def test_a_finding_fetched_before_the_first_commit_is_read_again_after_a_rebalan
             return found
 
     assert asyncio.run(positions()) == [0, 1, 0, 1]
+
+
+def test_a_queued_finding_is_dropped_only_when_the_flow_was_suspended(tmp_path):
+    async def queued():
+        app = Engine(Kafka("127.0.0.1:1"), None, tmp_path)  # never started
+        queue, flow, found = app.FlowControlQueue(10, clear_on_resume=True), app.flow_control, []
+        flow.resume()
+        await queue.put(b"finding")
+        for step in (flow.resume, flow.suspend, flow.resume):
+            step()
+            found.append(queue.qsize())
+        return found
+
+    assert asyncio.run(queued()) == [1, 1, 0]
