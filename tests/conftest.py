@@ -4,6 +4,7 @@
 `HOST:PORT` for a running one, `docker` for a container. The other fixtures always use local brokers.
 """
 
+import gc
 import os
 import signal
 import uuid
@@ -42,6 +43,10 @@ def pytest_collection_modifyitems(items):
     """Files that use Kafka are slow and go first, so that no worker is left with one of them at the end."""
     slow = {item.path for item in items if item.get_closest_marker("kafka")}
     items.sort(key=lambda item: item.path not in slow)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks every library that the tests have imported
 
 
 def _unique(stem):
