@@ -18,6 +18,7 @@ def models_within(annotation, seen):
 def test_a_stored_field_that_may_be_none_reads_back_as_none():
     """None is left out when a model is stored."""
     stored = set()
+    gc.unfreeze()  # or `get_objects` leaves out all that was imported
     for table in [each for each in gc.get_objects() if type(each) is Table]:
         models_within(table.model, stored)
     wrong = [
