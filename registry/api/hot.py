@@ -50,11 +50,8 @@ class HotReplies:
                 varying += header
             elif header[0] == _REQUEST_ID or (header[0] == _REVISION and not self._has_revision(header[1])):
                 return None
-        return (
-            identity,
-            scope["method"],
-            b"\n".join([*varying, b"\r", body]),
-        )  # only a body can hold those two
+        # Only the body can hold a line break, so no two requests join to the same bytes.
+        return identity, scope["method"], b"\n".join([*varying, b"\r", body])
 
     def find(self, key: Key) -> Reply | None:
         kept = self._kept.get(key) or self._older.get(key)
